@@ -1,0 +1,1 @@
+"""Fast, exact clustering, mixture models and hidden Markov models."""

@@ -1,0 +1,1 @@
+"""Clustering estimators with the interface of ``sklearn.cluster``."""

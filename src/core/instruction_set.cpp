@@ -1,0 +1,53 @@
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdlib>
+
+#include "core/require.h"
+#include "covey/execution.h"
+
+namespace covey {
+namespace {
+
+constexpr std::array<std::string_view, 4> kNames = {"baseline", "avx2", "avx512", "avx512_vnni"};
+
+InstructionSet initial_instruction_set() {
+  const InstructionSet best = supported_instruction_sets().back();
+  const char* limit = std::getenv("COVEY_SIMD");
+  if (limit == nullptr || *limit == '\0') return best;
+  const auto* found = std::ranges::find(kNames, limit);
+  require<ParameterError>(found != kNames.end(),
+                          "COVEY_SIMD is '{}'; expected baseline, avx2, avx512 or avx512_vnni",
+                          limit);
+  return std::min(best, static_cast<InstructionSet>(found - kNames.begin()));
+}
+
+std::atomic<InstructionSet>& active() {
+  static std::atomic<InstructionSet> set = initial_instruction_set();
+  return set;
+}
+
+}  // namespace
+
+std::string_view name(InstructionSet set) { return kNames.at(static_cast<std::size_t>(set)); }
+
+std::vector<InstructionSet> supported_instruction_sets() {
+  static const std::int64_t targets = hwy::SupportedTargets();
+  std::vector<InstructionSet> sets = {InstructionSet::baseline};
+  if ((targets & HWY_AVX2) != 0) sets.push_back(InstructionSet::avx2);
+  if ((targets & HWY_AVX3) != 0) sets.push_back(InstructionSet::avx512);
+  if ((targets & HWY_AVX3_DL) != 0) sets.push_back(InstructionSet::avx512_vnni);
+  return sets;
+}
+
+InstructionSet instruction_set() { return active().load(std::memory_order_relaxed); }
+
+void use_instruction_set(InstructionSet set) {
+  require<ParameterError>(set <= supported_instruction_sets().back(), "this CPU cannot run {}",
+                          name(set));
+  active() = set;
+}
+
+}  // namespace covey
