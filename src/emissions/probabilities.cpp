@@ -1,0 +1,55 @@
+#include "emissions/probabilities.h"
+
+#include <numeric>
+
+#include "emissions/arrays.h"
+
+namespace covey {
+
+void check_probabilities(std::span<const double> probabilities, std::string_view what) {
+  constexpr double kTolerance = 1e-5;
+  double total = 0;
+  for (Index i = 0; i < std::ssize(probabilities); ++i) {
+    require<ParameterError>(probabilities[i] >= 0 && probabilities[i] <= 1 + kTolerance,
+                            "entry {} of {} is {}; expected a probability from 0 to 1", i, what,
+                            probabilities[i]);
+    total += probabilities[i];
+  }
+  require<ParameterError>(std::abs(total - 1) <= kTolerance, "the sum of {} is {}; expected 1",
+                          what, total);
+}
+
+bool update_probabilities(std::span<double> probabilities, std::span<const double> counts,
+                          std::span<const double> pseudo_counts) {
+  const auto share = [&](Index i) {
+    return probabilities[i] > 0 ? std::max(counts[i] + entry_or_zero(pseudo_counts, i), 0.0) : 0.0;
+  };
+  double total = 0;
+  for (Index i = 0; i < std::ssize(counts); ++i) total += share(i);
+  if (!(total > 0)) return false;
+  for (Index i = 0; i < std::ssize(counts); ++i) probabilities[i] = share(i) / total;
+  return true;
+}
+
+double log_dirichlet_prior(std::span<const double> probabilities,
+                           std::span<const double> pseudo_counts) {
+  double total = 0;
+  for (Index i = 0; i < std::ssize(pseudo_counts); ++i) {
+    if (pseudo_counts[i] != 0 && probabilities[i] > 0) {
+      total += pseudo_counts[i] * std::log(probabilities[i]);
+    }
+  }
+  return total;
+}
+
+DiscreteSampler::DiscreteSampler(std::span<const double> weights) : running_sums_(weights.size()) {
+  std::partial_sum(weights.begin(), weights.end(), running_sums_.begin());
+}
+
+Index DiscreteSampler::operator()(Random& random) const {
+  // The target is above 0, so an entry of weight 0 is never the first to reach it.
+  const double target = (1 - random.uniform()) * running_sums_.back();
+  return std::ranges::lower_bound(running_sums_, target) - running_sums_.begin();
+}
+
+}  // namespace covey

@@ -1,0 +1,261 @@
+#include "kernels/moments.h"
+
+#include <algorithm>
+
+#include "kernels/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/moments.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace covey::kernels::HWY_NAMESPACE {
+
+/// Adds the lanes of `values` to as many doubles.
+HWY_INLINE void add_to(double* sums, Vec<double> values) { store(load(sums) + values, sums); }
+HWY_INLINE void add_to(double* sums, Vec<float> values) {
+  float lanes[kLanes<float>];
+  store(values, lanes);
+  COVEY_UNROLL
+  for (Index i = 0; i < kLanes<float>; i += kLanes<double>) {
+    add_to(sums + i, load_as_double(lanes + i));
+  }
+}
+
+/// Calls `body(i, values)` for each vector of `values`, the last one filled up with zeros.
+template <class T, class Body>
+HWY_INLINE void for_vectors(std::span<const T> values, const Body& body) {
+  const Index count = std::ssize(values);
+  Index i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>) body(i, load(values.data() + i));
+  if (i < count) body(i, load_first(Tag<T>(), values.data() + i, count - i));
+}
+
+/// Calls `body(size, first)` for tiles of at most `kMost` that cover [0, count). `size` is a
+/// compile-time constant.
+template <int kMost, class Body>
+HWY_INLINE void for_tiles(Index count, const Body& body, Index first = 0) {
+  for (; first + kMost <= count; first += kMost) body(std::integral_constant<int, kMost>(), first);
+  if constexpr (kMost > 1) for_tiles<kMost - 1>(count, body, first);
+}
+
+template <class T>
+HWY_FLATTEN double sum(std::span<const T> values) {
+  // Two sums take turns, so that neither waits for its own last addition.
+  Vec<double> even = broadcast(0.0), odd = even;
+  const Index count = std::ssize(values);
+  Index i = 0;
+  for (; i + 2 * kLanes<double> <= count; i += 2 * kLanes<double>) {
+    even += load_as_double(values.data() + i);
+    odd += load_as_double(values.data() + i + kLanes<double>);
+  }
+  for (; i < count; i += kLanes<double>) even += load_as_double(values.data() + i, count - i);
+  return sum_of_lanes(even + odd);
+}
+
+template <class T>
+HWY_FLATTEN Index select_above(std::span<const T> weights, T threshold, RowNumber<T>* selected) {
+  const Tag<RowNumber<T>> tag;
+  auto numbers = hn::Iota(tag, 0);
+  Index count = 0;
+  for_vectors(weights, [&](Index, Vec<T> weight) HWY_ATTR {
+    const auto above = hn::RebindMask(tag, weight > broadcast(threshold));
+    store(hn::Compress(numbers, above), selected + count);
+    count += hn::CountTrue(tag, above);
+    numbers += broadcast<RowNumber<T>>(kLanes<T>);
+  });
+  return count;
+}
+
+/// The sum of column `a`, and of its products with `kCount` columns from `first` on.
+template <int kCount, class T>
+HWY_INLINE void add_column_products(MatrixView<T> columns, std::span<const T> weights,
+                                    const T* shift, Index a, Index first, double* sum,
+                                    double* products) {
+  Vec<T> total = broadcast<T>(0), totals[kCount];
+  COVEY_UNROLL
+  for (int b = 0; b < kCount; ++b) totals[b] = total;
+  for_vectors(weights, [&](Index i, Vec<T> weight) HWY_ATTR {
+    const auto weighted = weight * (load(columns.row(a) + i) - broadcast(shift[a]));
+    total += weighted;
+    COVEY_UNROLL
+    for (int b = 0; b < kCount; ++b) {
+      const auto gap = load(columns.row(first + b) + i) - broadcast(shift[first + b]);
+      totals[b] = hn::MulAdd(weighted, gap, totals[b]);
+    }
+  });
+  if (sum != nullptr) *sum += sum_of_lanes(total);
+  COVEY_UNROLL
+  for (int b = 0; b < kCount; ++b) products[b] += sum_of_lanes(totals[b]);
+}
+
+template <class T>
+HWY_FLATTEN void add_column_moments(MatrixView<T> columns, std::span<const T> weights,
+                                    const MomentSums<T>& moments) {
+  for (Index a = 0; a < columns.rows(); ++a) {
+    if (moments.diagonal) {
+      add_column_products<1>(columns, weights, moments.shift, a, a, moments.sums + a,
+                             moments.products + a);
+      continue;
+    }
+    for_tiles<4>(a + 1, [&](auto size, Index first) HWY_ATTR {
+      add_column_products<size()>(columns, weights, moments.shift, a, first,
+                                  first == 0 ? moments.sums + a : nullptr,
+                                  moments.products + a * moments.width + first);
+    });
+  }
+}
+
+/// The sums, and the squares if `kSquares`, of `kCount` vectors of columns from `first` on.
+/// `keep(n, column, gap, weighted gap)` sees each vector of the n-th selected row.
+template <int kCount, bool kSquares, class T, class Keep>
+HWY_INLINE void add_row_sums(MatrixView<T> rows, const T* weights,
+                             std::span<const RowNumber<T>> selected, const MomentSums<T>& moments,
+                             Index first, const Keep& keep) {
+  Vec<T> shift[kCount], sums[kCount], squares[kCount];
+  COVEY_UNROLL
+  for (int v = 0; v < kCount; ++v) {
+    shift[v] = load(moments.shift + first + v * kLanes<T>);
+    sums[v] = squares[v] = broadcast<T>(0);
+  }
+  for (Index n = 0; n < std::ssize(selected); ++n) {
+    const T* row = rows.row(selected[n]) + first;
+    const auto weight = broadcast(weights[selected[n]]);
+    COVEY_UNROLL
+    for (int v = 0; v < kCount; ++v) {
+      const auto gap = load(row + v * kLanes<T>) - shift[v];
+      const auto weighted = weight * gap;
+      sums[v] += weighted;
+      squares[v] = hn::MulAdd(weighted, gap, squares[v]);
+      keep(n, first + v * kLanes<T>, gap, weighted);
+    }
+  }
+  COVEY_UNROLL
+  for (int v = 0; v < kCount; ++v) {
+    add_to(moments.sums + first + v * kLanes<T>, sums[v]);
+    if (kSquares) add_to(moments.products + first + v * kLanes<T>, squares[v]);
+  }
+}
+
+/// Rows of a scatter tile. With 3 vectors, its sums take three quarters of the registers.
+constexpr int kScatterRows = kRegisters / 4;
+
+template <int kCount, class T>
+HWY_INLINE void add_scatter_tile(const T* weighted, const T* gaps, Index count, Index width,
+                                 double* products) {
+  Vec<T> sums[kScatterRows][kCount];
+  COVEY_UNROLL
+  for (int a = 0; a < kScatterRows; ++a) {
+    COVEY_UNROLL
+    for (int v = 0; v < kCount; ++v) sums[a][v] = broadcast<T>(0);
+  }
+  for (Index n = 0; n < count; ++n) {
+    Vec<T> gap[kCount];
+    COVEY_UNROLL
+    for (int v = 0; v < kCount; ++v) gap[v] = load(gaps + n * width + v * kLanes<T>);
+    COVEY_UNROLL
+    for (int a = 0; a < kScatterRows; ++a) {
+      const auto factor = broadcast(weighted[n * width + a]);
+      COVEY_UNROLL
+      for (int v = 0; v < kCount; ++v) sums[a][v] = hn::MulAdd(factor, gap[v], sums[a][v]);
+    }
+  }
+  COVEY_UNROLL
+  for (int a = 0; a < kScatterRows; ++a) {
+    COVEY_UNROLL
+    for (int v = 0; v < kCount; ++v) add_to(products + a * width + v * kLanes<T>, sums[a][v]);
+  }
+}
+
+template <class T>
+HWY_FLATTEN void add_row_moments(MatrixView<T> rows, Index d, const T* weights,
+                                 std::span<const RowNumber<T>> selected,
+                                 const MomentSums<T>& moments, T* scratch) {
+  const Index vectors = divide_up(d, kLanes<T>);
+  if (moments.diagonal) {
+    for_tiles<4>(vectors, [&](auto size, Index first) HWY_ATTR {
+      add_row_sums<size(), true>(rows, weights, selected, moments, first * kLanes<T>,
+                                 [](Index, Index, Vec<T>, Vec<T>) HWY_ATTR {});
+    });
+    return;
+  }
+  const Index width = moments.width;
+  for (Index begin = 0; begin < std::ssize(selected); begin += kScatterBatch) {
+    const Index count = std::min(kScatterBatch, std::ssize(selected) - begin);
+    T* gaps = scratch;
+    T* weighted_gaps = scratch + count * width;
+    const auto keep = [&](Index n, Index c, Vec<T> gap, Vec<T> weighted) HWY_ATTR {
+      store(gap, gaps + n * width + c);
+      store(weighted, weighted_gaps + n * width + c);
+    };
+    for_tiles<2>(divide_up(round_up(d, kScatterRows), kLanes<T>),
+                 [&](auto size, Index first) HWY_ATTR {
+                   add_row_sums<size(), false>(rows, weights, selected.subspan(begin, count),
+                                               moments, first * kLanes<T>, keep);
+                 });
+    for (Index a = 0; a < d; a += kScatterRows) {
+      const Index needed = std::min(vectors, divide_up(a + kScatterRows, kLanes<T>));
+      for_tiles<3>(needed, [&](auto size, Index first) HWY_ATTR {
+        const Index c = first * kLanes<T>;
+        add_scatter_tile<size()>(weighted_gaps + a, gaps + c, count, width,
+                                 moments.products + a * width + c);
+      });
+    }
+  }
+}
+
+HWY_FLATTEN double dot(std::span<const double> left, const double* right) {
+  Vec<double> total = broadcast(0.0);
+  for_vectors(left, [&](Index i, Vec<double> values) HWY_ATTR {
+    const Index count = std::min(kLanes<double>, std::ssize(left) - i);
+    total = hn::MulAdd(values, load_first(Tag<double>(), right + i, count), total);
+  });
+  return sum_of_lanes(total);
+}
+
+}  // namespace covey::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace covey::kernels {
+
+template <class T>
+double sum(std::span<const T> values) {
+  return COVEY_DISPATCH(sum<T>)(values);
+}
+
+double dot(std::span<const double> left, const double* right) {
+  return COVEY_DISPATCH(dot)(left, right);
+}
+
+template <class T>
+Index select_above(std::span<const T> weights, T threshold, RowNumber<T>* selected) {
+  return COVEY_DISPATCH(select_above<T>)(weights, threshold, selected);
+}
+
+template <class T>
+void add_column_moments(MatrixView<T> columns, std::span<const T> weights,
+                        const MomentSums<T>& moments) {
+  COVEY_DISPATCH(add_column_moments<T>)(columns, weights, moments);
+}
+
+template <class T>
+void add_row_moments(MatrixView<T> rows, Index d, const T* weights,
+                     std::span<const RowNumber<T>> selected, const MomentSums<T>& moments,
+                     T* scratch) {
+  COVEY_DISPATCH(add_row_moments<T>)(rows, d, weights, selected, moments, scratch);
+}
+
+#define COVEY_INSTANTIATE(T)                                                                   \
+  template double sum(std::span<const T>);                                                     \
+  template Index select_above(std::span<const T>, T, RowNumber<T>*);                           \
+  template void add_column_moments(MatrixView<T>, std::span<const T>, const MomentSums<T>&);   \
+  template void add_row_moments(MatrixView<T>, Index, const T*, std::span<const RowNumber<T>>, \
+                                const MomentSums<T>&, T*);
+COVEY_INSTANTIATE(float)
+COVEY_INSTANTIATE(double)
+
+}  // namespace covey::kernels
+#endif
