@@ -18,7 +18,7 @@ struct Neighbors {
   Matrix<double> distances;
 };
 
-/// Each row's `count` nearest other rows, exactly. Sparse rows take only `euclidean`.
+/// Each row's `count` nearest other rows, exactly.
 Neighbors nearest_neighbors(const DataView& data, Index count,
                             Distance distance = Distance::euclidean,
                             const Execution& execution = {});

@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/require.h"
+#include "hierarchy/steps.h"
+
+namespace covey {
+namespace {
+
+Steps merge_distinct_points(Points points, std::vector<double> sizes, const Space& space,
+                            Linkage linkage, const Executor& executor, HierarchySummary& summary) {
+  Steps steps;
+  if (linkage == Linkage::single) {
+    PointTree tree(points, all_ids(points.rows()), space.norm(), executor);
+    summary.method = tree.scans() ? "spanning tree by scans" : "spanning tree in a k-d tree";
+    steps = spanning_tree(tree, points, {}, executor);
+    sort_steps(steps);
+  } else if (uses_centers(linkage)) {
+    steps = merge_centers(std::move(points), std::move(sizes), linkage, executor, summary);
+  } else {
+    summary.method = "distance matrix";
+    steps = merge_by_matrix(points, space, sizes, linkage, executor);
+    for (Edge& step : steps) step.length = space.rescale(step.length);
+    return steps;
+  }
+  for (Edge& step : steps) step.length = space.distance(step.length);
+  return steps;
+}
+
+/// Equal rows merge first under every linkage, and would only fill the searches with ties.
+Steps merge_points(Points points, const Space& space, Linkage linkage, const Executor& executor,
+                   HierarchySummary& summary) {
+  const std::vector<Id> numbers = drop_duplicates(points);
+  std::vector<double> sizes(points.rows());
+  std::vector<Id> first_rows(points.rows());
+  Steps steps;
+  for (Id row = 0; row < std::ssize(numbers); ++row) {
+    if (sizes[numbers[row]]++ == 0) {
+      first_rows[numbers[row]] = row;
+    } else {
+      steps.push_back({first_rows[numbers[row]], row, 0});
+    }
+  }
+  Steps rest =
+      merge_distinct_points(std::move(points), std::move(sizes), space, linkage, executor, summary);
+  if (steps.empty()) return rest;
+  for (const Edge& step : rest) {
+    steps.push_back({first_rows[step.a], first_rows[step.b], step.length});
+  }
+  return steps;
+}
+
+Steps merge_connected_points(Points points, const Space& space, const LinkageOptions& options,
+                             const Executor& executor, HierarchySummary& summary) {
+  const Index n = points.rows();
+  std::vector<Edge> edges =
+      connected_edges(*options.connectivity, points, space.norm(), executor, summary);
+  const bool squared = uses_centers(options.linkage);
+  if (!squared) {
+    points = Points(n, 0);
+    for (Edge& edge : edges) edge.length = space.rooted() ? std::sqrt(edge.length) : edge.length;
+  }
+  Steps steps =
+      merge_along_graph(n, std::move(edges), std::move(points), options.linkage, executor);
+  for (Edge& step : steps) {
+    step.length = squared ? space.distance(step.length) : space.rescale(step.length);
+  }
+  return steps;
+}
+
+struct Extremes {
+  double low = 0;
+  double high = 0;
+  bool finite = true;
+
+  void operator+=(const Extremes& other) {
+    *this = {std::min(low, other.low), std::max(high, other.high), finite && other.finite};
+  }
+};
+
+/// Checks the distances, and returns the largest magnitude.
+double check_distances(const PairwiseDistances& distances, Linkage linkage,
+                       const Executor& executor) {
+  const Index n = distances.rows();
+  const Extremes all = executor.sum_blocks(n, rows_per_block(n) * 8, [&](Range rows) {
+    Extremes extremes;
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      for (const double value : std::span(distances.after(i), n - 1 - i)) {
+        if (value >= extremes.low && value <= extremes.high) [[likely]]
+          continue;
+        extremes += {value, value, std::abs(value) < kNoLimit};
+      }
+    }
+    return extremes;
+  });
+  const bool any_sign = !uses_centers(linkage);
+  for (Index i = 0; i < n && !(all.finite && (any_sign || all.low >= 0)); ++i) {
+    for (Index j = i + 1; j < n; ++j) {
+      const double value = distances.after(i)[j - i - 1];
+      require<DataError>(std::abs(value) < kNoLimit && (any_sign || value >= 0),
+                         "the distance between rows {} and {} is {}; expected a finite number{}", i,
+                         j, std::isnan(value) ? "NaN" : fmt::format("{}", value),
+                         any_sign ? "" : ", not negative");
+    }
+  }
+  return std::max(all.high, -all.low);
+}
+
+LinkageFit finish(const Steps& steps, HierarchySummary summary, const Executor& executor) {
+  for (const Edge& step : steps) {
+    require<DataError>(std::isfinite(step.length),
+                       "the distance between rows {} and {} overflows; scale the data down", step.a,
+                       step.b);
+  }
+  executor.describe(summary);
+  return {assemble(steps), std::move(summary)};
+}
+
+}  // namespace
+
+PairwiseDistances::PairwiseDistances(std::span<const double> condensed)
+    : values_(condensed.data()),
+      rows_(static_cast<Index>(std::sqrt(2 * static_cast<double>(condensed.size()))) + 1),
+      square_(false) {
+  require<DataError>(rows_ * (rows_ - 1) / 2 == std::ssize(condensed),
+                     "there are {} condensed distances; expected n(n - 1)/2 for some n",
+                     condensed.size());
+}
+
+PairwiseDistances::PairwiseDistances(MatrixView<double> square)
+    : values_(square.data()), rows_(square.rows()), square_(true) {
+  require<DataError>(square.rows() == square.cols() && square.rows() > 0,
+                     "the distance matrix is {} x {}; expected a square matrix", square.rows(),
+                     square.cols());
+}
+
+LinkageFit linkage(const DenseView& data, const LinkageOptions& options,
+                   const Execution& execution) {
+  require<ParameterError>(!uses_centers(options.linkage) || options.distance == Distance::euclidean,
+                          "Ward, centroid and median linkage work only with euclidean distances; "
+                          "use single, complete, average or weighted linkage with this metric");
+  const Executor executor(execution);
+  const Space space(data, options.distance, executor);
+  Points points = space.place(data, executor);
+  HierarchySummary summary;
+  const Steps steps =
+      options.connectivity
+          ? merge_connected_points(std::move(points), space, options, executor, summary)
+          : merge_points(std::move(points), space, options.linkage, executor, summary);
+  return finish(steps, std::move(summary), executor);
+}
+
+LinkageFit linkage(const PairwiseDistances& distances, const LinkageOptions& options,
+                   const Execution& execution) {
+  const Executor executor(execution);
+  const Index n = distances.rows();
+  const bool squared = uses_centers(options.linkage);
+  const double scale = safe_scale(check_distances(distances, options.linkage, executor));
+  HierarchySummary summary;
+  Steps steps;
+  if (options.connectivity) {
+    require<ParameterError>(!squared,
+                            "Ward, centroid and median linkage along a connectivity graph need "
+                            "the rows, not their distances");
+    steps =
+        merge_along_graph(n, connected_edges(*options.connectivity, distances, executor, summary),
+                          Points(n, 0), options.linkage, executor);
+  } else if (options.linkage == Linkage::single) {
+    summary.method = "spanning tree of a distance matrix";
+    steps = spanning_tree(distances, executor);
+  } else {
+    summary.method = "distance matrix";
+    steps = merge_by_matrix(distances, squared ? scale : 1, options.linkage, executor);
+  }
+  for (Edge& step : steps) {
+    if (squared) step.length = std::sqrt(std::max(step.length, 0.0)) / scale;
+  }
+  return finish(steps, std::move(summary), executor);
+}
+
+HierarchyFit fit_hierarchy(const DenseView& data, const HierarchyOptions& options,
+                           const Execution& execution) {
+  if (!options.height) check_cluster_count(options.n_clusters, data.rows());
+  auto [tree, summary] = linkage(data, options, execution);
+  std::vector<Label> labels = options.height ? cut_by_height(tree, *options.height)
+                                             : cut_by_count(tree, options.n_clusters);
+  const Index n_clusters = std::ranges::max(labels) + 1;
+  Matrix<double> rows = data.visit([](const auto& view) { return Matrix<double>(view); });
+  return {{options.linkage,
+           std::move(tree),
+           n_clusters,
+           {std::move(rows), std::move(labels), options.distance}},
+          std::move(summary)};
+}
+
+std::vector<Label> predict(const HierarchyModel& model, const DataView& data,
+                           const Execution& execution) {
+  return predict(model.training, data, execution);
+}
+
+}  // namespace covey

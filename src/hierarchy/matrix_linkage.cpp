@@ -1,0 +1,293 @@
+// Linkage on a matrix of distances. Reading a column of a triangle misses the cache at every entry,
+// so most merges are made in rounds that each stream through the rows once.
+#include <algorithm>
+#include <queue>
+
+#include "core/memory.h"
+#include "core/require.h"
+#include "hierarchy/rules.h"
+#include "hierarchy/steps.h"
+#include "kernels/distance_rows.h"
+#include "neighbors/disjoint_sets.h"
+
+namespace covey {
+namespace {
+
+constexpr Index kRowsPerBlock = 32;
+/// A round costs about as much as merging one cluster in this many singly.
+constexpr Index kRoundCost = 64;
+
+/// Gathers each index's nearest neighbour from rows that any thread may read.
+class NearestFinder {
+ public:
+  NearestFinder(Index count, const Executor& executor)
+      : executor_(executor),
+        distances_(executor.n_threads(), count, kNoLimit),
+        links_(executor.n_threads(), count) {}
+
+  void read(Index row, Index first, const double* values, Index count,
+            const double* groups = nullptr) {
+    const int worker = executor_.worker();
+    kernels::update_minima({distances_.row(worker), links_.row(worker)}, row, first, values, count,
+                           groups);
+  }
+
+  Edge nearest(Index i) const {
+    std::pair best{distances_(0, i), links_(0, i)};
+    for (Index worker = 1; worker < distances_.rows(); ++worker) {
+      best = std::min(best, {distances_(worker, i), links_(worker, i)});
+    }
+    return {static_cast<Id>(i), static_cast<Id>(i ^ best.second), best.first};
+  }
+
+ private:
+  const Executor& executor_;
+  Matrix<double> distances_;
+  Matrix<std::int64_t> links_;
+};
+
+class Triangle {
+ public:
+  /// Row i holds the distances from cluster i to the clusters before it.
+  struct Row {
+    double* values;
+    Id point;
+  };
+
+  Triangle(std::span<const Id> points, std::vector<double> sizes, Linkage linkage,
+           const Executor& executor)
+      : linkage_(linkage),
+        executor_(executor),
+        n_points_(std::ssize(points)),
+        sizes_(std::move(sizes)) {
+    check_distances_fit(n_points_);
+    values_ = Buffer<double>(n_points_ * (n_points_ - 1) / 2);
+    for (Index i = 0; i < n_points_; ++i) {
+      rows_.push_back({values_.data() + i * (i - 1) / 2, points[i]});
+    }
+  }
+
+  double* row(Index i) const { return rows_[i].values; }
+
+  /// `fill` writes a block of rows.
+  Steps run(FunctionRef<void(Range)> fill) {
+    executor_.report({"measuring distances"});
+    std::vector<Edge> pairs = find_mutual_pairs(count(), [&](Range rows, NearestFinder& finder) {
+      fill(rows);
+      for (Index i = rows.begin; i < rows.end; ++i) finder.read(i, 0, row(i), i);
+    });
+    while (is_reducible(linkage_) && count() > 1 && std::ssize(pairs) >= count() / kRoundCost) {
+      executor_.report({"merging", std::ssize(steps_), n_points_ - 1});
+      pairs = merge_round(pairs);
+    }
+    merge_singly();
+    if (is_reducible(linkage_)) order_reducible_steps(steps_, n_points_);
+    return std::move(steps_);
+  }
+
+ private:
+  struct Pair {
+    Index low;
+    Index high;
+    MergeRule rule;
+  };
+
+  Index count() const { return std::ssize(rows_); }
+
+  std::vector<Edge> find_mutual_pairs(Index size, FunctionRef<void(Range, NearestFinder&)> read) {
+    NearestFinder finder(size, executor_);
+    // Below a few hundred rows, waking another thread takes longer than the pass.
+    executor_.for_blocks(size, size < 256 ? 256 : kRowsPerBlock,
+                         [&](Range rows) { read(rows, finder); });
+    std::vector<Edge> pairs;
+    for (Index i = 0; i < size; ++i) {
+      const Edge edge = finder.nearest(i);
+      if (edge.b > i && finder.nearest(edge.b).b == i) pairs.push_back(edge);
+    }
+    return pairs;
+  }
+
+  MergeRule record_merge(Index a, Index b, double length) {
+    steps_.push_back({rows_[a].point, rows_[b].point, length});
+    return {linkage_, sizes_[a], sizes_[b], length};
+  }
+
+  // A union takes the lower of its two rows. Each surviving row is then rewritten in place from
+  // itself and the dropped rows, which nobody writes.
+  std::vector<Edge> merge_round(std::span<const Edge> mutual) {
+    std::vector<Pair> pairs;
+    std::vector<const Pair*> pair_of(count());
+    std::vector<std::uint8_t> kept(divide_up(count(), 8), 0xff);
+    pairs.reserve(mutual.size());
+    for (const Edge& edge : mutual) {
+      pairs.push_back({edge.a, edge.b, record_merge(edge.a, edge.b, edge.length)});
+      pair_of[edge.a] = pair_of[edge.b] = &pairs.back();
+      kept[edge.b / 8] &= ~(1 << (edge.b % 8));
+    }
+    std::vector<Index> survivors;
+    std::vector<Row> rows;
+    std::vector<double> sizes;
+    for (Index i = 0; i < count(); ++i) {
+      if (pair_of[i] != nullptr && pair_of[i]->high == i) continue;
+      survivors.push_back(i);
+      rows.push_back(rows_[i]);
+      sizes.push_back(sizes_[i] + (pair_of[i] != nullptr ? sizes_[pair_of[i]->high] : 0));
+    }
+    std::vector<Edge> next = find_mutual_pairs(std::ssize(rows), [&](Range block, auto& finder) {
+      for (Index to = block.begin; to < block.end; ++to) {
+        const Index from = survivors[to];
+        fold_row(from, pair_of[from], sizes[to], pairs);
+        kernels::compact(row(from), kept.data(), from);
+        finder.read(to, 0, row(from), to);
+      }
+    });
+    rows_ = std::move(rows);
+    sizes_ = std::move(sizes);
+    return next;
+  }
+
+  /// Applies the row's own merge, if it has one, and then those of the columns.
+  void fold_row(Index i, const Pair* own, double size, std::span<const Pair> pairs) const {
+    double* values = row(i);
+    if (own != nullptr) {
+      const MergeRule rule = own->rule;
+      const double* partner = row(own->high);
+      for (Index j = 0; j < i; ++j) values[j] = rule(values[j], partner[j], sizes_[j]);
+    }
+    for (const Pair& pair : pairs) {
+      if (pair.low >= i) break;
+      double to_high = at(i, pair.high);
+      if (own != nullptr && pair.high > i) {
+        to_high = own->rule(to_high, at(own->high, pair.high), sizes_[pair.high]);
+      }
+      values[pair.low] = pair.rule(values[pair.low], to_high, size);
+    }
+  }
+
+  double& at(Index i, Index j) const { return row(std::max(i, j))[std::min(i, j)]; }
+
+  // Each row keeps a lower bound on its entries, and is read again only when that bound is the
+  // least of all (Muellner, 2011). A union takes the higher of its two rows.
+  void merge_singly() {
+    std::vector<Id> live = all_ids(count());
+    std::vector<Edge> bounds(count());
+    std::priority_queue<std::pair<double, Id>, std::vector<std::pair<double, Id>>, std::greater<>>
+        queue;
+    const auto set_bound = [&](const Edge& edge) {
+      bounds[edge.a] = edge;
+      queue.emplace(edge.length, edge.a);
+    };
+    const auto read_row = [&](Id i) {
+      Edge best{i, -1, kNoLimit};
+      for (const Id j : std::span(live.begin(), std::ranges::lower_bound(live, i))) {
+        if (row(i)[j] <= best.length) best = {i, j, row(i)[j]};
+      }
+      set_bound(best);
+    };
+    for (const Id i : live) read_row(i);
+    while (live.size() > 1) {
+      const auto [length, high] = queue.top();
+      queue.pop();
+      if (sizes_[high] == 0 || length != bounds[high].length) continue;
+      const Id low = bounds[high].b;
+      if (sizes_[low] > 0 && row(high)[low] == length) {
+        executor_.report({"merging", std::ssize(steps_), n_points_ - 1});
+        const MergeRule rule = record_merge(low, high, length);
+        live.erase(std::ranges::lower_bound(live, low));
+        for (const Id j : live) {
+          if (j == high) continue;
+          const double merged = at(j, high) = rule(at(j, low), at(j, high), sizes_[j]);
+          if (j > high && merged < bounds[j].length) set_bound({j, high, merged});
+        }
+        sizes_[high] += std::exchange(sizes_[low], 0);
+      }
+      read_row(high);
+    }
+  }
+
+  Linkage linkage_;
+  const Executor& executor_;
+  Index n_points_;
+  Buffer<double> values_;
+  std::vector<Row> rows_;
+  std::vector<double> sizes_;
+  Steps steps_;
+};
+
+}  // namespace
+
+void check_distances_fit(Index rows) {
+  const auto count = static_cast<double>(rows);
+  check_memory(count * (count - 1) / 2 * sizeof(double),
+               fmt::format("a distance for each pair of {} rows", rows),
+               "single, ward, centroid and median linkage on the rows need no such matrix, nor "
+               "does a connectivity graph");
+}
+
+Steps merge_by_matrix(const Points& points, const Space& space, std::span<const double> sizes,
+                      Linkage linkage, const Executor& executor) {
+  check_distances_fit(points.rows());
+  // In spatial order the two rows of a pair lie close together, so few columns are ever read.
+  std::vector<Id> order = all_ids(points.rows());
+  sort_spatially(points, order, executor);
+  const PackedPoints packed(points, order, space.norm(), executor);
+  std::vector<double> ordered_sizes(order.size());
+  std::ranges::transform(order, ordered_sizes.begin(), [&](Id id) { return sizes[id]; });
+  Triangle triangle(order, std::move(ordered_sizes), linkage, executor);
+  return triangle.run([&](Range range) {
+    std::vector<kernels::DistanceRow> rows;
+    for (Index i = range.begin; i < range.end; ++i) {
+      rows.push_back({points.row(order[i]), triangle.row(i), i});
+    }
+    kernels::fill_distances(packed.leaves(), rows, space.rooted());
+  });
+}
+
+Steps merge_by_matrix(const PairwiseDistances& distances, double scale, Linkage linkage,
+                      const Executor& executor) {
+  // With the points reversed, the caller's upper triangle is a lower one.
+  const Index n = distances.rows();
+  std::vector<Id> order = all_ids(n);
+  std::ranges::reverse(order);
+  Triangle triangle(order, std::vector(n, 1.0), linkage, executor);
+  const bool squared = uses_centers(linkage);
+  return triangle.run([&](Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const double* from = distances.after(order[i]);
+      double* to = triangle.row(i);
+      for (Index j = 0; j < i; ++j) {
+        const double value = from[i - 1 - j] * scale;
+        to[j] = squared ? value * value : value;
+      }
+    }
+  });
+}
+
+Steps spanning_tree(const PairwiseDistances& distances, const Executor& executor) {
+  const Index n = distances.rows();
+  DisjointSets sets(n);
+  Steps steps;
+  while (sets.count() > 1) {
+    executor.report({"merging", std::ssize(steps), n - 1});
+    const std::vector<Label> components = sets.labels();
+    const std::vector<double> groups(components.begin(), components.end());
+    NearestFinder finder(n, executor);
+    executor.for_blocks(n, n < 256 ? 256 : kRowsPerBlock, [&](Range rows) {
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        finder.read(i, i + 1, distances.after(i), n - 1 - i, groups.data());
+      }
+    });
+    std::vector<Edge> shortest(sets.count(), {0, 0, kNoLimit});
+    for (Index i = 0; i < n; ++i) {
+      const Edge edge = finder.nearest(i);
+      if (edge.length < shortest[components[i]].length) shortest[components[i]] = edge;
+    }
+    for (const Edge& edge : shortest) {
+      if (sets.join(edge.a, edge.b)) steps.push_back(edge);
+    }
+  }
+  sort_steps(steps);
+  return steps;
+}
+
+}  // namespace covey

@@ -1,0 +1,23 @@
+// Points packed so that one query meets many of them in each vector.
+#pragma once
+
+#include "covey/matrix.h"
+
+namespace covey::kernels {
+
+/// What is summed or maximised over the columns. No root is taken.
+enum class Norm { squared, manhattan, chebyshev };
+
+constexpr Index kLeafSize = 32;
+
+/// Each leaf holds `kLeafSize` points, column after column. A vacant place is infinitely far.
+struct Leaves {
+  const double* values = nullptr;
+  Index count = 0;
+  Index cols = 0;
+  Norm norm = Norm::squared;
+
+  const double* leaf(Index i) const { return values + i * cols * kLeafSize; }
+};
+
+}  // namespace covey::kernels

@@ -1,0 +1,57 @@
+// Exact nearest-point searches in a tree of bounding boxes.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/range.h"
+#include "kernels/leaves.h"
+
+namespace covey::kernels {
+
+constexpr Index kFanOut = 8;
+
+/// Box i of the first level bounds leaf i; box i of a later level bounds the boxes
+/// `kFanOut` x i onwards of the level below. Siblings are stored together: for each column, their
+/// lows and then their highs.
+struct BoxLevel {
+  const double* bounds = nullptr;
+  const double* tags = nullptr;  ///< one for each box; each `Goal` says what it means
+};
+
+struct SearchTree {
+  Leaves leaves;
+  const double* tags = nullptr;       ///< one for each place in the leaves
+  const std::int32_t* ids = nullptr;  ///< likewise
+  std::span<const BoxLevel> levels;
+};
+
+enum class Goal {
+  /// The `count` nearest points.
+  nearest,
+  /// The nearest point with another tag. A box's tag is that of all its points, or negative.
+  other_tag,
+  /// The lowest distance / (the sum of both tags), and on a tie the lowest XOR of both ids, which
+  /// pairs off equidistant points. A box's tag is at least that of each of its points.
+  weighted,
+};
+
+struct Probe {
+  const double* point = nullptr;
+  double* distances = nullptr;     ///< rising; on entry each holds a limit that a result must beat
+  std::int32_t* places = nullptr;  ///< of the points found; untouched where none beats the limit
+  std::int32_t self = -1;          ///< a place to pass over
+};
+
+struct Search {
+  Goal goal = Goal::nearest;
+  Index count = 1;  ///< results for each probe; above 1 only for `Goal::nearest`
+};
+
+/// Answers each probe by descending the tree. Returns the number of leaves read.
+Index descend(const SearchTree& tree, Search search, std::span<const Probe> probes);
+
+/// Answers all probes in one pass over `leaves`, for data on which the boxes rule out little.
+void scan(const SearchTree& tree, Search search, std::span<const Probe> probes, Range leaves);
+
+}  // namespace covey::kernels

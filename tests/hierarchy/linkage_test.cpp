@@ -1,0 +1,233 @@
+#include <algorithm>
+#include <limits>
+
+#include "covey/hierarchy.h"
+#include "support/distances.h"
+#include "support/testing.h"
+
+namespace covey {
+namespace {
+
+using testing::fails_with;
+using testing::lattice_rows;
+using testing::naive_distances;
+
+constexpr Linkage kAllLinkages[] = {Linkage::single,   Linkage::complete, Linkage::average,
+                                    Linkage::weighted, Linkage::ward,     Linkage::centroid,
+                                    Linkage::median};
+
+/// The textbook distance from cluster x to the union of a and b.
+double merged_distance(Linkage linkage, double ax, double bx, double ab, double a, double b,
+                       double x) {
+  const auto root = [](double value) { return std::sqrt(std::max(value, 0.0)); };
+  switch (linkage) {
+    case Linkage::single:
+      return std::min(ax, bx);
+    case Linkage::complete:
+      return std::max(ax, bx);
+    case Linkage::average:
+      return (a * ax + b * bx) / (a + b);
+    case Linkage::weighted:
+      return (ax + bx) / 2;
+    case Linkage::ward:
+      return root(((a + x) * ax * ax + (b + x) * bx * bx - x * ab * ab) / (a + b + x));
+    case Linkage::centroid:
+      return root((a * ax * ax + b * bx * bx - a * b * ab * ab / (a + b)) / (a + b));
+    case Linkage::median:
+      return root(ax * ax / 2 + bx * bx / 2 - ab * ab / 4);
+  }
+  return 0;
+}
+
+/// Makes the tree's merges on the full matrix, and checks that each was of a closest pair.
+::testing::AssertionResult replays(const Dendrogram& tree, Matrix<double> gaps, Linkage linkage) {
+  const Index n = gaps.rows();
+  if (tree.n_leaves() != n) return ::testing::AssertionFailure() << "wrong number of merges";
+  check_dendrogram(tree);
+  std::vector<Index> slots(n);
+  std::iota(slots.begin(), slots.end(), 0);
+  std::vector<Index> live = slots;
+  std::vector<double> sizes(n, 1);
+  for (const Merge& merge : tree.merges) {
+    double least = std::numeric_limits<double>::infinity();
+    for (std::size_t i = 0; i < live.size(); ++i) {
+      for (std::size_t j = 0; j < i; ++j) least = std::min(least, gaps(live[i], live[j]));
+    }
+    const Index a = slots[merge.left];
+    const Index b = slots[merge.right];
+    const double tolerance = 1e-10 * (1 + least);
+    if (gaps(a, b) > least + tolerance || std::abs(merge.height - least) > tolerance) {
+      return ::testing::AssertionFailure()
+             << "node " << slots.size() << " joins a pair at " << gaps(a, b) << " with height "
+             << merge.height << "; the closest was at " << least;
+    }
+    std::erase(live, b);
+    for (const Index x : live) {
+      if (x == a) continue;
+      gaps(a, x) = gaps(x, a) = merged_distance(linkage, gaps(a, x), gaps(b, x), gaps(a, b),
+                                                sizes[a], sizes[b], sizes[x]);
+    }
+    sizes[a] += sizes[b];
+    slots.push_back(a);
+  }
+  return ::testing::AssertionSuccess();
+}
+
+Matrix<double> column(Index rows, double (*value_at)(double)) {
+  Matrix<double> data(rows, 1);
+  for (Index i = 0; i < rows; ++i) data(i, 0) = value_at(static_cast<double>(i));
+  return data;
+}
+
+std::vector<Matrix<double>> awkward_inputs() {
+  Random random(1);
+  Matrix<double> one_hot(70, 70);
+  for (Index i = 0; i < 70; ++i) one_hot(i, i) = 1;
+  return {lattice_rows(9, 2, 3, random),
+          lattice_rows(330, 3, 9, random),   // two levels of boxes
+          lattice_rows(300, 24, 2, random),  // scans
+          testing::blobs<double>(200, 2, 6, 20, random),
+          one_hot,
+          column(1, [](double) { return 1.0; }),
+          column(40, [](double) { return 1.0; }),
+          column(150, [](double i) { return i; }),
+          column(150, [](double i) { return i * i; })};  // one mutual pair at a time
+}
+
+TEST(Linkage, EveryMergeIsOfAClosestPair) {
+  for (const Matrix<double>& data : awkward_inputs()) {
+    const Matrix<double> gaps = naive_distances(Distance::euclidean, data, data);
+    for (const Linkage method : kAllLinkages) {
+      SCOPED_TRACE(::testing::Message() << data.rows() << " x " << data.cols() << ", linkage "
+                                        << static_cast<int>(method));
+      testing::on_every_instruction_set([&] {
+        EXPECT_TRUE(replays(linkage(data, {method}).tree, gaps, method));
+        EXPECT_TRUE(replays(linkage(PairwiseDistances(gaps.view()), {method}).tree, gaps, method));
+      });
+    }
+  }
+}
+
+TEST(Linkage, EveryMergeIsOfAClosestPairUnderEveryDistance) {
+  Random random(2);
+  for (int trial = 0; trial < 40; ++trial) {
+    const Index rows = trial < 2 ? 290 : 2 + random.below(90);
+    const Index cols = trial == 0 ? 30 : 2 + random.below(5);
+    const Matrix<double> data = lattice_rows(rows, cols, 2 + random.below(8), random);
+    for (const Distance distance : testing::kAllDistances) {
+      const Matrix<double> gaps = naive_distances(distance, data, data);
+      const std::size_t count = distance == Distance::euclidean ? 7 : 4;
+      for (const Linkage method : std::span(kAllLinkages, count)) {
+        EXPECT_TRUE(replays(linkage(data, {method, distance}).tree, gaps, method)) << trial;
+      }
+    }
+  }
+}
+
+TEST(Linkage, ChoosesScansOnlyWhereBoxesPruneLittle) {
+  Random random(3);
+  EXPECT_EQ(linkage(testing::blobs<float>(2000, 2, 1, 0, random)).summary.method,
+            "mutual pairs in a k-d tree");
+  EXPECT_EQ(linkage(lattice_rows(300, 24, 2, random)).summary.method, "mutual pairs by scans");
+}
+
+TEST(Linkage, ThreadsChangeNothing) {
+  Random random(4);
+  for (const auto& data : {lattice_rows(3000, 3, 25, random), lattice_rows(1500, 50, 2, random)}) {
+    for (const Linkage method : kAllLinkages) {
+      const Dendrogram expected = linkage(data, {method}, {1}).tree;
+      for (const int threads : {2, 5}) {
+        EXPECT_TRUE(linkage(data, {method}, {threads}).tree == expected);
+      }
+    }
+  }
+}
+
+TEST(Linkage, OffsetsAndUnitsChangeNothing) {
+  Random random(5);
+  const Matrix<double> data = lattice_rows(200, 3, 1000, random);
+  for (const Linkage method : kAllLinkages) {
+    const Dendrogram expected = linkage(data, {method}).tree;
+    for (const auto& [scale, offset] : {std::pair{1.0, 1e15}, {1e160, 0.0}, {1e-200, 0.0}}) {
+      Matrix<double> moved = data;
+      for (double& value : moved.values()) value = value * scale + offset;
+      const Dendrogram tree = linkage(moved, {method}).tree;
+      EXPECT_EQ(cut_by_count(tree, 7), cut_by_count(expected, 7));
+      EXPECT_NEAR(tree.merges.back().height / scale / expected.merges.back().height, 1, 1e-12);
+    }
+  }
+}
+
+TEST(Linkage, ACompleteGraphConstrainsNothing) {
+  Random random(6);
+  const Matrix<double> data = lattice_rows(60, 3, 5, random);
+  const Matrix<double> gaps = naive_distances(Distance::euclidean, data, data);
+  Matrix<std::int32_t> pairs(60 * 60, 2);
+  for (int i = 0; i < 60 * 60; ++i) std::tie(pairs(i, 0), pairs(i, 1)) = std::pair(i / 60, i % 60);
+  for (const Linkage method : kAllLinkages) {
+    EXPECT_TRUE(replays(linkage(data, {method, Distance::euclidean, pairs}).tree, gaps, method));
+  }
+}
+
+TEST(Linkage, JoinsComponentsAtTheirClosestRows) {
+  Random random(7);
+  for (const Index rows : {50, 200}) {  // on each side of the limit for joining all pairs
+    const Matrix<double> data = testing::blobs<double>(rows, 2, 3, 5, random);
+    const Matrix<double> gaps = naive_distances(Distance::euclidean, data, data);
+    const LinkageOptions options{Linkage::single, Distance::euclidean,
+                                 MatrixView<std::int32_t>(nullptr, 0, 2)};
+    const LinkageFit fit = linkage(data, options);
+    EXPECT_EQ(fit.summary.n_components, rows);
+    EXPECT_EQ(fit.summary.warnings.size(), 1U);
+    EXPECT_TRUE(replays(fit.tree, gaps, Linkage::single));
+    EXPECT_TRUE(
+        replays(linkage(PairwiseDistances(gaps.view()), options).tree, gaps, Linkage::single));
+  }
+}
+
+TEST(Dendrogram, CutsGiveExactlyTheCountDespiteAnInversion) {
+  const Matrix<double> data(4, 2, {0, 0, 2, 0, 1, 1.8, 9, 0});
+  const Dendrogram tree = linkage(data, {Linkage::centroid}).tree;
+  ASSERT_LT(tree.merges[1].height, tree.merges[0].height);
+  EXPECT_EQ(cut_by_count(tree, 3), (std::vector<Label>{0, 0, 1, 2}));
+  EXPECT_EQ(cut_by_height(tree, 1.9), (std::vector<Label>{0, 1, 2, 3}));
+  EXPECT_EQ(cut_by_height(tree, 2), (std::vector<Label>{0, 0, 0, 1}));
+  EXPECT_EQ(leaf_order(tree), (std::vector<Index>{3, 2, 0, 1}));
+  const double top = tree.merges[2].height;
+  EXPECT_EQ(cophenetic_distances(tree), (std::vector<double>{2, 1.8, top, 1.8, top, top}));
+}
+
+TEST(Hierarchy, PredictsFromTheNearestTrainingRow) {
+  const Matrix<float> data(5, 1, {0, 1, 2, 3, 10});
+  const HierarchyModel model = fit_hierarchy(data, {}).model;
+  EXPECT_EQ(model.training.labels, (std::vector<Label>{0, 0, 0, 0, 1}));
+  // 6 is nearer to the centre of the second cluster, but to a row of the first.
+  EXPECT_EQ(predict(model, Matrix<double>(2, 1, {6, 7})), (std::vector<Label>{0, 1}));
+}
+
+TEST(Linkage, NamesWhatIsWrong) {
+  const Matrix<double> data(3, 2, {1, 2, 0, 0, 3, 3});
+  const Matrix<std::int32_t> pairs(1, 2, {0, 3});
+  const std::vector<double> distances = {1, -1, 2, 4};
+  const std::span<const double> three(distances.data(), 3);
+  EXPECT_TRUE(fails_with("NaN at row 1", [] { linkage(Matrix<double>(2, 1, {0, NAN})); }));
+  EXPECT_TRUE(fails_with("overflows", [] { linkage(Matrix<double>(2, 1, {-1e308, 1e308})); }));
+  EXPECT_TRUE(fails_with("euclidean", [&] { linkage(data, {Linkage::ward, Distance::cosine}); }));
+  EXPECT_TRUE(fails_with("row 1 is all zeros",
+                         [&] { linkage(data, {Linkage::single, Distance::cosine}); }));
+  EXPECT_TRUE(fails_with("row 1 is constant",
+                         [&] { linkage(data, {Linkage::single, Distance::correlation}); }));
+  EXPECT_TRUE(fails_with("rows 0 and 3",
+                         [&] { linkage(data, {Linkage::ward, Distance::euclidean, pairs}); }));
+  EXPECT_TRUE(fails_with("4 condensed", [&] { linkage(PairwiseDistances(distances)); }));
+  EXPECT_TRUE(fails_with("rows 0 and 2 is -1", [&] { linkage(PairwiseDistances(three)); }));
+  EXPECT_TRUE(fails_with("n_clusters is 4", [&] { cut_by_count(linkage(data).tree, 4); }));
+  EXPECT_TRUE(
+      fails_with("merge 1 joins node 0", [] { leaf_order({{{0, 1, 1, 2}, {0, 3, 2, 3}}}); }));
+  EXPECT_TRUE(fails_with("3725.3 GiB", [] {
+    linkage(column(1000000, [](double i) { return i; }), {Linkage::average});
+  }));
+}
+
+}  // namespace
+}  // namespace covey
