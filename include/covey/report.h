@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "covey/execution.h"
+#include "covey/matrix.h"
+#include "covey/scaling.h"
+#include "covey/table.h"
+
+namespace covey {
+
+/// The evidence for a choice of k.
+struct KEvidence {
+  struct Criterion {
+    std::string name;
+    std::vector<double> values;  ///< one for each k; NaN where it is undefined
+  };
+  std::vector<Index> k;  ///< increasing; empty if there is no evidence
+  std::vector<Criterion> criteria;
+  std::string reason;  ///< why the model's k was picked, as a sentence
+};
+
+/// What a method adds to its report, in the model's (scaled) units. Any part may be empty.
+struct MethodDetails {
+  bool silhouettes = false;
+  Matrix<double> means{};                     ///< k x d; with `covariances`, draws ellipses
+  std::vector<Matrix<double>> covariances{};  ///< k of d x d, or of 1 x d for diagonals
+  Matrix<double> linkage{};                   ///< SciPy's (n - 1) x 4 matrix; draws the dendrogram
+  std::vector<double> eigenvalues{};          ///< of the graph's Laplacian, increasing
+  Matrix<double> transitions{};               ///< k x k; also marks the rows as a series
+  Matrix<double> probabilities{};  ///< of each state: n x k, or means over equal runs of the rows
+};
+
+struct Report {
+  std::string title;
+  std::vector<std::pair<std::string, std::string>> facts;  ///< a name and a value, such as "Rows"
+  std::vector<std::string> notes;
+
+  std::span<const Label> labels;  ///< for each row, 0 to k - 1, or -1 for a row that was left out
+  Index k = 0;
+  std::string label_name = "cluster";
+  std::vector<std::string> cluster_names;  ///< empty for numbers
+
+  std::optional<DenseView> data;  ///< a row for each label, as the model saw it; NaN is missing
+  std::vector<std::string> columns;
+  Scaling scaling;  ///< undone wherever values are shown
+  /// Text columns, whether the model used them or not, each with a code for every label.
+  std::vector<std::pair<std::string, Categories>> categories;
+
+  KEvidence evidence;
+  std::string objective_name;
+  std::vector<double> objective_history;
+  MethodDetails details;
+};
+
+/// One self-contained HTML page, without scripts. Its size does not grow with the rows.
+std::string render_report(const Report& report, const Execution& execution = {});
+
+}  // namespace covey

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "covey/table.h"
+
+namespace covey::io {
+
+class CsvWriter {
+ public:
+  explicit CsvWriter(OutputFile& file);
+
+  void write_header(std::span<const std::string> names) const;
+  /// Appends to `text` a line of `cells`, and then of the `extra` columns' cells in `row`.
+  void append_row(std::string& text, std::span<const std::string_view> cells,
+                  std::span<const OutputColumn> extra, Index row) const;
+
+ private:
+  /// Makes what follows `start` in `text` a safe field, and ends it.
+  void end_field(std::string& text, std::size_t start) const;
+
+  OutputFile& file_;
+  char separator_;
+};
+
+}  // namespace covey::io

@@ -1,0 +1,115 @@
+#include "covey/scaling.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/executor.h"
+#include "core/require.h"
+#include "io/moments.h"
+#include "io/text.h"
+
+namespace covey {
+namespace {
+
+std::string column_name(std::span<const std::string> names, Index column) {
+  return names.empty() ? std::to_string(column) : io::excerpt(names[column]);
+}
+
+void check_logarithm(double value, double shift, std::span<const std::string> names, Index column) {
+  if (value + shift > 0 || std::isnan(value)) return;
+  fail<DataError>("column {} holds {}, but its log scaling needs numbers above {}",
+                  column_name(names, column), value, 0.0 - shift);
+}
+
+}  // namespace
+
+std::string_view name(ScalingKind kind) {
+  constexpr std::array<std::string_view, 3> kNames = {"none", "standard", "log"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+double Scaling::apply(double value, Index column) const {
+  if (kind == ScalingKind::none) return value;
+  if (kind == ScalingKind::log) value = std::log(value + shift[column]);
+  return (value - offset[column]) / scale[column];
+}
+
+double Scaling::undo(double scaled, Index column) const {
+  if (kind == ScalingKind::none) return scaled;
+  const double value = scaled * scale[column] + offset[column];
+  return kind == ScalingKind::log ? std::exp(value) - shift[column] : value;
+}
+
+Matrix<double> Scaling::undo(MatrixView<double> scaled) const {
+  Matrix<double> original(scaled);
+  for (Index i = 0; i < scaled.rows(); ++i) {
+    for (Index j = 0; j < scaled.cols(); ++j) original(i, j) = undo(scaled(i, j), j);
+  }
+  return original;
+}
+
+double Scaling::log_jacobian(double scaled, Index column) const {
+  if (kind == ScalingKind::none || std::isnan(scaled)) return 0;
+  const double logarithm = kind == ScalingKind::log ? scaled * scale[column] + offset[column] : 0;
+  return -std::log(scale[column]) - logarithm;
+}
+
+Scaling fit_scaling(const DenseView& data, ScalingKind kind, std::span<const std::string> names,
+                    const Execution& execution) {
+  if (kind == ScalingKind::none) return {};
+  const Executor executor(execution);
+  const Index cols = data.cols();
+  Scaling scaling{kind, std::vector(cols, 0.0), std::vector(cols, 1.0), {}};
+  std::vector<io::Moments> moments = io::column_moments(data, {}, executor);
+  if (kind == ScalingKind::log) {
+    for (Index j = 0; j < cols; ++j) {
+      scaling.shift.push_back(moments[j].min == 0 ? 1 : 0);
+      check_logarithm(moments[j].min, scaling.shift[j], names, j);
+    }
+    moments = io::column_moments(data, scaling, executor);
+  }
+  for (Index j = 0; j < cols; ++j) {
+    const double deviation = std::sqrt(moments[j].variance());
+    require<DataError>(std::isfinite(deviation), "column {} holds numbers too large to scale",
+                       column_name(names, j));
+    scaling.offset[j] = moments[j].mean;
+    if (deviation > 0) scaling.scale[j] = deviation;
+  }
+  return scaling;
+}
+
+template <class T>
+void apply_scaling(const Scaling& scaling, MatrixSpan<T> data, std::span<const std::string> names,
+                   const Execution& execution) {
+  if (scaling.kind == ScalingKind::none) return;
+  const Index cols = data.cols();
+  require<DataError>(std::ssize(scaling.offset) == cols, "the data has {} columns; expected {}",
+                     cols, scaling.offset.size());
+  Executor(execution).for_blocks(data.rows(), io::block_rows(cols), [&](Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      T* row = data.row(i);
+      for (Index j = 0; j < cols && scaling.kind == ScalingKind::log; ++j) {
+        check_logarithm(row[j], scaling.shift[j], names, j);
+      }
+      for (Index j = 0; j < cols; ++j) row[j] = static_cast<T>(scaling.apply(row[j], j));
+    }
+  });
+}
+
+template void apply_scaling(const Scaling&, MatrixSpan<float>, std::span<const std::string>,
+                            const Execution&);
+template void apply_scaling(const Scaling&, MatrixSpan<double>, std::span<const std::string>,
+                            const Execution&);
+
+std::vector<double> variance_shares(const DenseView& data, const Execution& execution) {
+  std::vector<double> shares;
+  double total = 0;
+  for (const io::Moments& column : io::column_moments(data, {}, Executor(execution))) {
+    total += shares.emplace_back(column.variance());
+  }
+  for (double& share : shares) share = total > 0 ? share / total : 0;
+  return shares;
+}
+
+}  // namespace covey

@@ -1,0 +1,74 @@
+// What `Table` needs from a file format.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/executor.h"
+#include "covey/table.h"
+
+namespace covey::io {
+
+constexpr Index kMaxColumns = 1 << 20;
+
+/// Every row of the columns that may hold numbers, with NaN for anything else.
+struct NumberGrid {
+  std::variant<Buffer<double>, Buffer<float>> values;
+  Index cols = 0;
+};
+
+/// Consecutive rows as text.
+class RowCursor {
+ public:
+  explicit RowCursor(Index first_row) : first_row_(first_row) {}
+  virtual ~RowCursor() = default;
+
+  Index first_row() const { return first_row_; }
+  /// The next row's cells, valid until the next call. Empty at the end.
+  virtual std::span<const std::string_view> next() = 0;
+
+ private:
+  Index first_row_;
+};
+
+/// Works on one run of rows, on any thread. What it returns is then run in the order of the rows.
+using RunOfRows = FunctionRef<std::function<void()>(RowCursor&)>;
+
+class TableSource {
+ public:
+  virtual ~TableSource() = default;
+
+  /// Hands over the numbers, reading them again if need be.
+  virtual NumberGrid take_numbers() = 0;
+  /// A column's place in the grid. Throws, naming the first bad cell, if it holds more than numbers.
+  virtual Index grid_column(Index column) = 0;
+  virtual void scan(RunOfRows work) = 0;
+  /// The number by which a user knows a row.
+  virtual Index row_number(Index row) = 0;
+
+  Index rows = 0;
+  std::vector<Column> columns;
+  bool has_header = false;
+  std::vector<std::string> notes;
+  std::vector<Index> rows_after_blank_lines;
+};
+
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+/// `executor` must outlive the source.
+std::unique_ptr<TableSource> open_npy(InputFile file, const Executor& executor);
+std::unique_ptr<TableSource> open_csv(InputFile file, const TableOptions& options,
+                                      const Executor& executor);
+
+inline std::string unnamed_column(Index column) { return "column" + std::to_string(column + 1); }
+
+/// Runs `work` on runs of `rows` rows, a batch at a time, as `RunOfRows` describes.
+void in_ordered_runs(Index rows, Index cols, const Executor& executor,
+                     FunctionRef<std::function<void()>(Range)> work);
+
+}  // namespace covey::io
