@@ -73,7 +73,7 @@ class Dataset {
     return values;
   }
   /// What to add to a row's log-density under the scaled model to have it in the original units.
-  double log_jacobian(Index row) const;
+  double log_jacobian(Index row) const { return scaling_.log_jacobian(numbers_.view(), row); }
   /// Where one of the rows that were given is in the file, for a message.
   std::string locate(Index row);
 
@@ -93,6 +93,7 @@ class Dataset {
   std::vector<Index> find_all(const std::vector<std::string>& lists);
   std::vector<Index> unnamed_choice(bool (*suits)(const Column&));
   std::vector<Index> choose_columns(bool (*suits)(const Column&), std::optional<Index> count);
+  std::vector<Index> model_columns();
   Scaling choose_scaling(const NumberRules& rules);
 
   DataArguments arguments_;

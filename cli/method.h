@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "covey/choose_k.h"
 #include "covey/model_file.h"
 #include "covey/report.h"
 #include "covey/summary.h"
@@ -120,6 +121,13 @@ std::unique_ptr<Method> make() {
 }
 
 const std::vector<MethodEntry>& methods();
+/// The place in `methods()` of the one that handles the model's kind.
+std::size_t method_for(const ModelFile& model);
+
+/// For a method that goes by distances: the k of `-k K`, or else the best by `choose_k`, whose
+/// criteria go into `evidence`.
+Index settle_k(const DenseView& rows, const FitRequest& request, const Clusterer& cluster,
+               KEvidence& evidence);
 
 /// Output columns that own their values. A label of -1 and a NaN are written as empty cells.
 OutputColumn label_column(std::string name, std::vector<Label> labels,

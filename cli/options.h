@@ -3,11 +3,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
-#include <type_traits>
 #include <vector>
 
 #include "covey/matrix.h"
@@ -41,6 +39,15 @@ class Options {
   Options group(const std::string& heading) const;
   /// What the command does, once its arguments are parsed.
   void on_run(std::function<void()> run) const;
+
+  /// A subcommand whose `Call`, made from `args`, has `declare(const Options&)` and `run()`.
+  template <class Call, class... Args>
+  void add_command(const std::string& name, const std::string& help, const Args&... args) const {
+    const auto call = std::make_shared<Call>(args...);
+    const Options options = subcommand(name, help);
+    call->declare(options);
+    options.on_run([call] { call->run(); });
+  }
 
   /// `name` is like "--max-iter" or "-o,--output". Without a dash it is a required positional
   /// argument, and in brackets, "[TEXT]", an optional one. `value_name` is shown in the help.

@@ -52,6 +52,8 @@ class Json {
 
   /// Adds or replaces a member. Null becomes an object.
   Json& set(std::string_view key, Json value);
+  /// Sets each member of `other`, which is an object or null.
+  Json& merge(const Json& other);
   const Value& value() const { return value_; }
   Value& value() { return value_; }
   /// Indented, with each row of numbers on one line.

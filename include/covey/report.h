@@ -1,12 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "covey/choose_k.h"
 #include "covey/execution.h"
 #include "covey/matrix.h"
 #include "covey/scaling.h"
@@ -24,6 +24,8 @@ struct KEvidence {
   std::vector<Criterion> criteria;
   std::string reason;  ///< why the model's k was picked, as a sentence
 };
+
+KEvidence evidence_of(const KChoice& choice);
 
 /// What a method adds to its report, in the model's (scaled) units. Any part may be empty.
 struct MethodDetails {

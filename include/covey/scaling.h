@@ -29,9 +29,9 @@ struct Scaling {
   double undo(double scaled, Index column) const;
   /// Rows such as centres, in the original units.
   Matrix<double> undo(MatrixView<double> scaled) const;
-  /// ln |d scaled / d original| at one scaled value. Summed over a row's cells, it turns a
-  /// log-density of scaled data into one of the original data.
-  double log_jacobian(double scaled, Index column) const;
+  /// ln |d scaled / d original| at one row. Added to a log-density of the scaled row, it gives
+  /// that of the original row.
+  double log_jacobian(const DenseView& scaled, Index row) const;
 };
 
 /// The scaling that gives each column mean 0 and variance 1, NaN aside. A constant column gets a

@@ -68,6 +68,13 @@ Json& Json::set(std::string_view key, Json value) {
   return *this;
 }
 
+Json& Json::merge(const Json& other) {
+  if (const auto* members = std::get_if<Object>(&other.value_)) {
+    for (const auto& [key, value] : *members) set(key, value);
+  }
+  return *this;
+}
+
 JsonField::JsonField(const Json& json, std::string path) : json_(&json), path_(std::move(path)) {}
 
 void JsonField::reject(std::string_view problem) const {

@@ -62,7 +62,7 @@ std::string format_model(const ModelFile& file) {
   json.set("format_version", kModelFormatVersion).set("kind", file.kind);
   if (!file.columns.empty()) json.set("columns", file.columns);
   if (file.scaling.kind != ScalingKind::none) json.set("scaling", scaling_json(file.scaling));
-  for (const auto& [key, value] : std::get<Json::Object>(file.fields.value())) json.set(key, value);
+  json.merge(file.fields);
   if (std::holds_alternative<Json::Object>(file.fit.value())) json.set("fit", file.fit);
   return json.dump();
 }

@@ -16,6 +16,11 @@ std::string column_name(std::span<const std::string> names, Index column) {
   return names.empty() ? std::to_string(column) : io::excerpt(names[column]);
 }
 
+void check_width(const Scaling& scaling, Index cols) {
+  require<DataError>(scaling.kind == ScalingKind::none || std::ssize(scaling.offset) == cols,
+                     "the data has {} columns; the scaling has {}", cols, scaling.offset.size());
+}
+
 void check_logarithm(double value, double shift, std::span<const std::string> names, Index column) {
   if (value + shift > 0 || std::isnan(value)) return;
   fail<DataError>("column {} holds {}, but its log scaling needs numbers above {}",
@@ -42,6 +47,7 @@ double Scaling::undo(double scaled, Index column) const {
 }
 
 Matrix<double> Scaling::undo(MatrixView<double> scaled) const {
+  check_width(*this, scaled.cols());
   Matrix<double> original(scaled);
   for (Index i = 0; i < scaled.rows(); ++i) {
     for (Index j = 0; j < scaled.cols(); ++j) original(i, j) = undo(scaled(i, j), j);
@@ -49,10 +55,16 @@ Matrix<double> Scaling::undo(MatrixView<double> scaled) const {
   return original;
 }
 
-double Scaling::log_jacobian(double scaled, Index column) const {
-  if (kind == ScalingKind::none || std::isnan(scaled)) return 0;
-  const double logarithm = kind == ScalingKind::log ? scaled * scale[column] + offset[column] : 0;
-  return -std::log(scale[column]) - logarithm;
+double Scaling::log_jacobian(const DenseView& scaled, Index row) const {
+  if (kind == ScalingKind::none) return 0;
+  check_width(*this, scaled.cols());
+  double sum = 0;
+  for (Index j = 0; j < scaled.cols(); ++j) {
+    const double value = scaled.visit([&](auto view) -> double { return view(row, j); });
+    if (std::isnan(value)) continue;
+    sum -= std::log(scale[j]) + (kind == ScalingKind::log ? value * scale[j] + offset[j] : 0);
+  }
+  return sum;
 }
 
 Scaling fit_scaling(const DenseView& data, ScalingKind kind, std::span<const std::string> names,
@@ -84,8 +96,7 @@ void apply_scaling(const Scaling& scaling, MatrixSpan<T> data, std::span<const s
                    const Execution& execution) {
   if (scaling.kind == ScalingKind::none) return;
   const Index cols = data.cols();
-  require<DataError>(std::ssize(scaling.offset) == cols, "the data has {} columns; expected {}",
-                     cols, scaling.offset.size());
+  check_width(scaling, cols);
   Executor(execution).for_blocks(data.rows(), io::block_rows(cols), [&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       T* row = data.row(i);

@@ -1,0 +1,90 @@
+// covey fit METHOD DATA
+#include "core/require.h"
+#include "fit_summary.h"
+#include "io/text.h"
+#include "method.h"
+#include "outputs.h"
+#include "terminal.h"
+#include "text.h"
+
+namespace covey::cli {
+namespace {
+
+KRange parse_k(const std::string& text) {
+  const std::size_t dots = text.find("..");
+  KRange range;
+  parse_value(text.substr(0, dots), range.first);
+  parse_value(dots == std::string::npos ? text : text.substr(dots + 2), range.last);
+  require<ParameterError>(range.first >= 1, "k is {}; expected at least 1", range.first);
+  require<ParameterError>(range.first <= range.last, "{} is an empty range", io::excerpt(text));
+  return range;
+}
+
+class FitCommand {
+ public:
+  explicit FitCommand(const MethodEntry& entry) : name_(entry.name), method_(entry.make()) {}
+
+  void declare(const Options& options) {
+    options.add_setter("-k", "K|A..B", [this](auto& text) { request_.k = parse_k(text); },
+                       "The number of clusters or states, or a range to pick it from");
+    options.add("-o,--output", "MODEL", model_path_, "Save the model");
+    options.add("--labels", "OUT.csv", labels_path_, "Write the rows, each with its label");
+    options.add_flag("--json", json_, "Print the summary as JSON");
+    options.add_choice("--scale", {"none", "standard", "log", "auto"}, scale_,
+                       "auto, the default, standardises where one column would decide the distances");
+    options.add("--seed", "N", request_.seed, "Default: 0");
+    declare_execution(options, request_.execution);
+    method_->add_options(Verb::fit, options.group("Options of " + name_));
+    arguments_.declare(options);
+  }
+
+  void run() {
+    const std::vector<std::string> paths = {model_path_, labels_path_, json_ ? "-" : ""};
+    check_outputs(paths, {arguments_.path});
+    if (scale_ != kAutoScale) arguments_.scale = static_cast<ScalingKind>(scale_);
+    Dataset data(arguments_, request_.execution);
+    Fit fit = method_->fit(data, request_);
+    for (const std::string& warning : fit.summary.warnings) complain("warning", warning);
+    if (data.is_table() && data.table().has_header()) fit.model.columns = data.column_names();
+    fit.model.scaling = data.scaling();
+    fit.model.fit = fit_record(fit, request_.seed);
+    const std::string summary =
+        json_ ? fit_json(fit, data, name_).dump()
+              : format_facts(fit_facts(fit, data, name_)) + format_evidence(fit) + method_->describe(fit.model);
+
+    Outputs outputs;
+    if (!model_path_.empty()) outputs.open(model_path_).write(format_model(fit.model));
+    if (!labels_path_.empty()) write_labels(fit, data, outputs.open(labels_path_));
+    outputs.commit();
+    const bool output_taken = !json_ && std::ranges::count(paths, "-") > 0;
+    (output_taken ? print_aside : print)(summary);
+  }
+
+ private:
+  static constexpr int kAutoScale = 3;
+
+  static void write_labels(Fit& fit, Dataset& data, OutputFile& file) {
+    if (fit.write_labels) return fit.write_labels(file);
+    data.table().write(file, data.on_table_rows({label_column(fit.label_name, std::move(fit.labels),
+                                                              fit.cluster_names)}));
+  }
+
+  std::string name_;
+  std::unique_ptr<Method> method_;
+  DataArguments arguments_;
+  FitRequest request_;
+  int scale_ = kAutoScale;
+  std::string model_path_;
+  std::string labels_path_;
+  bool json_ = false;
+};
+
+const Command command(10, [](const Options& covey) {
+  const Options fit = covey.subcommand("fit", "Fit a model to a table");
+  for (const MethodEntry& entry : methods()) {
+    fit.add_command<FitCommand>(entry.name, entry.help, entry);
+  }
+});
+
+}  // namespace
+}  // namespace covey::cli

@@ -1,0 +1,209 @@
+// The commands that take a saved model: predict, score, sample and show.
+#include "core/require.h"
+#include "io/text.h"
+#include "method.h"
+#include "outputs.h"
+#include "terminal.h"
+#include "text.h"
+
+namespace covey::cli {
+namespace {
+
+/// The MODEL argument, and the method that handles its kind.
+class SavedModel {
+ public:
+  void declare(const Options& options) { options.add("MODEL", "", path_, "A model file"); }
+
+  void declare_method_options(Verb verb, const Options& options) {
+    for (const MethodEntry& entry : methods()) {
+      methods_.push_back(entry.make());
+      methods_.back()->add_options(verb, options.group("Options for " + entry.name + " models"));
+    }
+  }
+
+  const std::string& path() const { return path_; }
+  const ModelFile& file() const { return file_; }
+
+  Method& load() {
+    file_ = load_model(path_);
+    const std::size_t place = method_for(file_);
+    methods_.resize(methods().size());
+    if (!methods_[place]) methods_[place] = methods()[place].make();
+    return *methods_[place];
+  }
+
+ private:
+  std::string path_;
+  ModelFile file_;
+  std::vector<std::unique_ptr<Method>> methods_;
+};
+
+/// Where the results for each row go: alone, or beside the input's own columns.
+class RowResults {
+ public:
+  void declare(const Options& options) {
+    options.add("-o,--output", "OUT.csv", path_, "Write the results here, not to standard output");
+    options.add("--labels", "OUT.csv", labels_path_, "Write the input's rows, each with its results");
+  }
+
+  bool named() const { return !path_.empty() || !labels_path_.empty(); }
+
+  void check(const SavedModel& model, const DataArguments& data, bool json = false) const {
+    check_outputs({path_, labels_path_, json ? "-" : ""}, {model.path(), data.path});
+  }
+
+  void write(const Output& output, Dataset& data, const Execution& execution) const {
+    require<ParameterError>(labels_path_.empty() || !output.rows,
+                            "--labels needs a result for each row of a table; use -o");
+    const auto columns = output.rows ? output.columns : data.on_table_rows(output.columns);
+    Outputs outputs;
+    if (!labels_path_.empty()) data.table().write(outputs.open(labels_path_), columns);
+    if (!path_.empty() || labels_path_.empty()) {
+      write_csv(outputs.open(path_.empty() ? "-" : path_), columns,
+                output.rows ? *output.rows : data.table().rows(), execution);
+    }
+    outputs.commit();
+  }
+
+ private:
+  std::string path_;
+  std::string labels_path_;
+};
+
+void mention_dropped_rows(const Dataset& data) {
+  if (const Index count = std::ssize(data.dropped_rows())) {
+    complain("note", fmt::format("{} left out for a missing value.", io::count_of(count, "row")));
+  }
+}
+
+class PredictCommand {
+ public:
+  void declare(const Options& options) {
+    model_.declare(options);
+    options.add_flag("--probabilities", request_.probabilities,
+                     "Add the probability of each component or state");
+    results_.declare(options);
+    declare_execution(options, request_.execution);
+    arguments_.declare(options);
+    model_.declare_method_options(Verb::predict, options);
+  }
+
+  void run() {
+    results_.check(model_, arguments_);
+    Method& method = model_.load();
+    Dataset data(arguments_, request_.execution, &model_.file());
+    const Output output = method.predict(model_.file(), data, request_);
+    mention_dropped_rows(data);
+    results_.write(output, data, request_.execution);
+  }
+
+ private:
+  SavedModel model_;
+  DataArguments arguments_;
+  PredictRequest request_;
+  RowResults results_;
+};
+
+class ScoreCommand {
+ public:
+  void declare(const Options& options) {
+    model_.declare(options);
+    options.add_flag("--json", json_, "Print the result as JSON");
+    options.add_flag("--per-row", request_.per_row, "Write a score for each row, to find anomalies");
+    results_.declare(options);
+    declare_execution(options, request_.execution);
+    arguments_.declare(options);
+    model_.declare_method_options(Verb::score, options);
+  }
+
+  void run() {
+    require<ParameterError>(!json_ || !request_.per_row || results_.named(),
+                            "with --json, --per-row needs -o or --labels");
+    request_.per_row |= results_.named();
+    results_.check(model_, arguments_, json_);
+    Method& method = model_.load();
+    Dataset data(arguments_, request_.execution, &model_.file());
+    const Score score = method.score(model_.file(), data, request_);
+    mention_dropped_rows(data);
+    if (request_.per_row) {
+      require<ParameterError>(!score.per_row.columns.empty(), "a {} model has no score for each row",
+                              model_.file().kind);
+      results_.write(score.per_row, data, request_.execution);
+    }
+    const Json totals = totals_of(score, data);
+    if (json_) return print(totals.dump());
+    (request_.per_row ? print_aside : print)(format_facts(facts_of(totals)));
+  }
+
+ private:
+  static Json totals_of(const Score& score, Dataset& data) {
+    Json totals;
+    if (data.is_table()) {
+      totals.set("rows", data.table().rows() - std::ssize(data.dropped_rows()));
+      totals.set("columns", data.column_names()).set("scale", name(data.scaling().kind));
+    }
+    return totals.set(score.objective.key, score.objective.value).merge(score.extra);
+  }
+
+  SavedModel model_;
+  DataArguments arguments_;
+  ScoreRequest request_;
+  RowResults results_;
+  bool json_ = false;
+};
+
+class SampleCommand {
+ public:
+  void declare(const Options& options) {
+    model_.declare(options);
+    options.add("-n", "N", request_.count, "The number of rows to draw");
+    options.add("-o,--output", "OUT.csv", path_, "Write the rows here, not to standard output");
+    options.add("--seed", "N", request_.seed, "Default: 0");
+    declare_execution(options, request_.execution);
+    model_.declare_method_options(Verb::sample, options);
+  }
+
+  void run() {
+    constexpr Index kMaxCount = std::numeric_limits<Label>::max();
+    require<ParameterError>(request_.count >= 1 && request_.count <= kMaxCount,
+                            "-n must give the number of rows, from 1 to {}", kMaxCount);
+    check_outputs({path_}, {model_.path()});
+    const Output output = model_.load().sample(model_.file(), request_);
+    Outputs outputs;
+    write_csv(outputs.open(path_), output.columns, output.rows.value_or(request_.count),
+              request_.execution);
+    outputs.commit();
+  }
+
+ private:
+  SavedModel model_;
+  SampleRequest request_;
+  std::string path_ = "-";
+};
+
+class ShowCommand {
+ public:
+  void declare(const Options& options) { model_.declare(options); }
+
+  void run() {
+    const std::string parameters = model_.load().describe(model_.file());
+    const ModelFile& file = model_.file();
+    std::string text = format_fact("Kind", file.kind);
+    if (!file.columns.empty()) text += format_fact("Columns", format_list(file.columns));
+    text += format_fact("Scaling", name(file.scaling.kind));
+    print(text + format_facts(facts_of(file.fit)) + parameters);
+  }
+
+ private:
+  SavedModel model_;
+};
+
+const Command command(20, [](const Options& covey) {
+  covey.add_command<PredictCommand>("predict", "Label each row of a table");
+  covey.add_command<ScoreCommand>("score", "Give a table's SSE or log-likelihood under a model");
+  covey.add_command<SampleCommand>("sample", "Draw rows from a mixture or an HMM");
+  covey.add_command<ShowCommand>("show", "Print a model's parameters");
+});
+
+}  // namespace
+}  // namespace covey::cli

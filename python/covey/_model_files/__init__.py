@@ -1,0 +1,104 @@
+"""Saves and loads the JSON model files that C++ and the command line use too.
+
+Each module of this package handles some kinds of file. It defines ``KINDS``, ``to_file(estimator)``,
+which gives None for another module's estimator, and ``from_file(file)``.
+"""
+
+from __future__ import annotations
+
+import errno
+import functools
+import importlib
+import inspect
+import json
+import os
+import pkgutil
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from covey import _core
+from covey._scaled import ScaledModel
+
+Path = str | os.PathLike[str]
+
+
+def save(model: Any, path: Path) -> None:
+    """Writes a fitted estimator to ``path``, which is replaced in one step or left as it was."""
+    estimator = model.estimator if isinstance(model, ScaledModel) else model
+    files = (module.to_file(estimator) for module in _modules())
+    file = next((file for file in files if file is not None), None)
+    if file is None:
+        raise TypeError(f"a {type(estimator).__name__} cannot be saved; expected a covey estimator")
+    file.columns = list(getattr(model, "feature_names_in_", []))
+    if isinstance(model, ScaledModel):
+        file.scaling = model._scaling()
+    record = {"estimator": type(estimator).__name__, "parameters": _plain_parameters(estimator)}
+    file.fit_json = json.dumps(record)
+    try:
+        _core.save_model(file, os.fspath(path))
+    except ValueError as error:
+        raise OSError(str(error)) from None
+
+
+def load(path: Path) -> Any:
+    """The fitted estimator in a model file.
+
+    One that was fitted on scaled columns comes inside a :class:`covey.ScaledModel`.
+    """
+    if not os.path.exists(path):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+    file = _core.load_model(os.path.abspath(path))
+    module = next((module for module in _modules() if file.kind in module.KINDS), None)
+    if module is None:
+        known = ", ".join(kind for module in _modules() for kind in module.KINDS)
+        raise ValueError(f"{path}: the model's kind is {file.kind!r}; expected one of {known}")
+    estimator = module.from_file(file)
+    _restore_parameters(estimator, json.loads(file.fit_json))
+    scaling = file.scaling
+    if scaling.kind != _core.ScalingKind.none:
+        return ScaledModel(
+            estimator, scaling.kind.name, scaling.offset, scaling.scale, scaling.shift, file.columns
+        )
+    if file.columns:
+        estimator.feature_names_in_ = np.array(file.columns, dtype=object)
+    return estimator
+
+
+@functools.cache
+def _modules() -> list[ModuleType]:
+    return [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
+
+
+def _is_default(estimator: Any, name: str, value: Any) -> bool:
+    parameter = inspect.signature(type(estimator)).parameters.get(name)
+    return parameter is not None and _is_plain(value) and value == parameter.default
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether a model file holds the value exactly."""
+    if isinstance(value, int | float):
+        return abs(value) <= 2**53
+    return value is None or isinstance(value, str)
+
+
+def _plain_parameters(estimator: Any) -> dict[str, Any]:
+    """The constructor's arguments that are not defaults, arrays or particular to this machine."""
+    parameters = estimator.get_params(deep=False)
+    values = {k: v.item() if isinstance(v, np.generic) else v for k, v in parameters.items()}
+    return {
+        name: value
+        for name, value in values.items()
+        if _is_plain(value) and not _is_default(estimator, name, value) and name != "n_threads"
+    }
+
+
+def _restore_parameters(estimator: Any, record: Any) -> None:
+    """Sets the recorded arguments, except those that the model itself has decided."""
+    if not isinstance(record, dict) or record.get("estimator") != type(estimator).__name__:
+        return
+    saved = record.get("parameters")
+    for name, value in estimator.get_params(deep=False).items():
+        if isinstance(saved, dict) and name in saved and _is_default(estimator, name, value):
+            setattr(estimator, name, saved[name])

@@ -1,0 +1,27 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PROGRAM = os.environ.get("COVEY_PROGRAM", ROOT / "build/dev/cli/covey")
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the covey command in `tmp_path`, checks its exit status, and gives the finished process."""
+
+    def run(*arguments, status=0, **options):
+        command = [PROGRAM, *map(str, arguments)]
+        options.setdefault("encoding", "utf-8")
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, **options)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples"
