@@ -8,13 +8,14 @@ add_library(covey_commands OBJECT ${sources})
 target_include_directories(covey_commands PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(covey_commands PUBLIC covey::covey fmt::fmt PRIVATE CLI11::CLI11)
 # Nothing here takes time, and this compiles in half of it.
-target_compile_options(covey_commands PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(covey_commands PRIVATE $<$<CONFIG:Release>:-O1> -ffunction-sections)
 set_source_files_properties(options.cpp PROPERTIES
                             COMPILE_DEFINITIONS COVEY_VERSION="${PROJECT_VERSION}")
 
 add_executable(covey_cli main.cpp)
 set_target_properties(covey_cli PROPERTIES OUTPUT_NAME covey)
 target_link_libraries(covey_cli PRIVATE covey_commands)
+target_link_options(covey_cli PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
 
 if(SKBUILD)
   install(TARGETS covey_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})

@@ -14,9 +14,12 @@ namespace {
 constexpr double kDominantShare = 0.9;
 
 bool is_measurement(const Column& column) { return column.type == ColumnType::number; }
-bool holds_numbers(const Column& column) { return column.numeric && column.type != ColumnType::empty; }
+bool holds_numbers(const Column& column) {
+  return column.numeric && column.type != ColumnType::empty;
+}
 bool is_symbol(const Column& column) {
-  return is_measurement(column) || column.type == ColumnType::text || column.type == ColumnType::mixed;
+  return is_measurement(column) || column.type == ColumnType::text ||
+         column.type == ColumnType::mixed;
 }
 
 bool contains(const std::vector<Index>& list, Index value) {
@@ -29,7 +32,8 @@ char parse_separator(const std::string& text) {
   for (const auto& [name, character] : names) {
     if (text == name) return character;
   }
-  require<ParameterError>(text.size() == 1, "{} is not one character, tab or space", io::excerpt(text));
+  require<ParameterError>(text.size() == 1, "{} is not one character, tab or space",
+                          io::excerpt(text));
   return text[0];
 }
 
@@ -41,11 +45,14 @@ void DataArguments::declare(const Options& options) {
   reading.add_list("--columns", "A,B", columns, "The columns to use, by name or by number from 1");
   reading.add_list("--exclude", "A,B", exclude, "Columns to leave out");
   reading.add_list("--missing", "TEXT", table.missing, "A further spelling of a missing value");
-  reading.add_setter("--separator", "CHAR", [this](auto& text) { table.separator = parse_separator(text); },
-                     "Such as ';', tab or space. Default: found from the file");
-  reading.add_setter("--decimal", ".|,",
+  reading.add_setter(
+      "--separator", "CHAR", [this](auto& text) { table.separator = parse_separator(text); },
+      "Such as ';', tab or space. Default: found from the file");
+  reading.add_setter(
+      "--decimal", ".|,",
       [this](const std::string& text) {
-        require<ParameterError>(text == "." || text == ",", "{} is neither '.' nor ','", io::excerpt(text));
+        require<ParameterError>(text == "." || text == ",", "{} is neither '.' nor ','",
+                                io::excerpt(text));
         table.decimal_mark = text[0];
       },
       "The decimal mark. Default: found from the file");
@@ -55,7 +62,9 @@ void DataArguments::declare(const Options& options) {
 }
 
 Dataset::Dataset(DataArguments arguments, const Execution& execution, const ModelFile* model)
-    : arguments_(std::move(arguments)), execution_(execution), model_(model),
+    : arguments_(std::move(arguments)),
+      execution_(execution),
+      model_(model),
       file_(arguments_.path, arguments_.encoding) {}
 
 Table& Dataset::table() {
@@ -74,8 +83,9 @@ Categories Dataset::set_aside(const std::string& column) {
 std::vector<double> Dataset::set_aside_numbers(const std::string& column) {
   const Index place = set_aside_.emplace_back(table().find(column));
   const TableNumbers numbers = table().numbers({&place, 1}, MissingValues::keep);
-  return numbers.view().visit(
-      [](auto values) { return std::vector<double>(values.data(), values.data() + values.size()); });
+  return numbers.view().visit([](auto values) {
+    return std::vector<double>(values.data(), values.data() + values.size());
+  });
 }
 
 std::vector<Index> Dataset::find_all(const std::vector<std::string>& lists) {
@@ -109,15 +119,17 @@ std::vector<Index> Dataset::model_columns() {
     const std::size_t j = places.size();
     const auto place = j < names.size() && names[j] == wanted ? j : match_column(names, wanted);
     if (!place) {
-      fail<DataError>("{} lacks the model's column {}; it has {}. --columns names those to use instead",
-                      file_.name(), io::excerpt(wanted), format_list(names));
+      fail<DataError>(
+          "{} lacks the model's column {}; it has {}. --columns names those to use instead",
+          file_.name(), io::excerpt(wanted), format_list(names));
     }
     places.push_back(*place);
   }
   return places;
 }
 
-std::vector<Index> Dataset::choose_columns(bool (*suits)(const Column&), std::optional<Index> count) {
+std::vector<Index> Dataset::choose_columns(bool (*suits)(const Column&),
+                                           std::optional<Index> count) {
   if (model_ != nullptr && !model_->columns.empty() && table().has_header()) {
     if (arguments_.columns.empty()) return model_columns();
     // The model's own names, given in another order, still go by name.
@@ -130,9 +142,8 @@ std::vector<Index> Dataset::choose_columns(bool (*suits)(const Column&), std::op
   std::vector<Index> chosen = unnamed_choice(suits);
   // A lone column is the data, even if it is 1, 2, 3; and so are just as many as a model needs.
   const std::vector<Index> all = unnamed_choice([](const Column&) { return true; });
-  const bool all_suit = std::ranges::all_of(all, [&](Index j) {
-    return suits == is_symbol || holds_numbers(table().columns()[j]);
-  });
+  const bool all_suit = std::ranges::all_of(
+      all, [&](Index j) { return suits == is_symbol || holds_numbers(table().columns()[j]); });
   if (std::ssize(all) == count.value_or(1) && all_suit) chosen = all;
 
   if (chosen.empty()) {
@@ -143,8 +154,9 @@ std::vector<Index> Dataset::choose_columns(bool (*suits)(const Column&), std::op
     fail<DataError>("{} has no column of measurements: {}. --columns names those to use",
                     file_.name(), format_list(kinds));
   }
-  require<DataError>(!count || std::ssize(chosen) == count, "{} has {} to use; the model expects {}",
-                     file_.name(), io::count_of(std::ssize(chosen), "column"), count.value_or(0));
+  require<DataError>(!count || std::ssize(chosen) == count,
+                     "{} has {} to use; the model expects {}", file_.name(),
+                     io::count_of(std::ssize(chosen), "column"), count.value_or(0));
   return chosen;
 }
 
@@ -170,14 +182,15 @@ Scaling Dataset::choose_scaling(const NumberRules& rules) {
   ScalingKind kind = arguments_.scale.value_or(ScalingKind::none);
   require<ParameterError>(rules.scalable || kind == ScalingKind::none,
                           "--scale {} does not suit this model, which takes counts", name(kind));
-  if (!arguments_.scale && rules.auto_scale && rules.scalable && table().has_header() && used_.size() > 1) {
+  if (!arguments_.scale && rules.auto_scale && rules.scalable && table().has_header() &&
+      used_.size() > 1) {
     const std::vector<double> shares = variance_shares(numbers_.view(), execution_);
     const auto largest = std::ranges::max_element(shares);
     if (*largest > kDominantShare) {
       kind = ScalingKind::standard;
-      scaling_reason_ = fmt::format("{} would hold {:.1f}% of the variance",
-                                    column_names()[largest - shares.begin()],
-                                    std::floor(1000 * *largest) / 10);
+      scaling_reason_ =
+          fmt::format("{} would hold {:.1f}% of the variance",
+                      column_names()[largest - shares.begin()], std::floor(1000 * *largest) / 10);
     }
   }
   return fit_scaling(numbers_.view(), kind, column_names(), execution_);
@@ -209,7 +222,8 @@ std::optional<DenseView> Dataset::given_numbers() const {
 std::vector<OutputColumn> Dataset::on_table_rows(std::vector<OutputColumn> columns) const {
   if (dropped_rows().empty()) return columns;
   for (OutputColumn& column : columns) {
-    column.cell = [&dropped = dropped_rows(), cell = std::move(column.cell)](Index row, std::string& text) {
+    column.cell = [&dropped = dropped_rows(), cell = std::move(column.cell)](Index row,
+                                                                             std::string& text) {
       const auto next = std::ranges::lower_bound(dropped, row);
       if (next == dropped.end() || *next != row) cell(row - (next - dropped.begin()), text);
     };

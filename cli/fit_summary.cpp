@@ -85,7 +85,8 @@ Facts fit_facts(const Fit& fit, Dataset& data, const std::string& method) {
   Facts facts = {{"Method", fmt::format("{}, {}", method, io::count_of(fit.k, fit.label_name))},
                  {"Rows", io::with_commas(std::ssize(fit.labels)) + " used"}};
   if (const Index dropped = std::ssize(data.dropped_rows())) {
-    facts.back().second += fmt::format(", {} left out for a missing value", io::with_commas(dropped));
+    facts.back().second +=
+        fmt::format(", {} left out for a missing value", io::with_commas(dropped));
   }
   if (data.is_table()) facts.emplace_back("Columns", format_list(data.column_names()));
   std::vector<std::string> left_out;

@@ -23,8 +23,8 @@ void append_number(double value, std::string& text) {
 }  // namespace
 
 Output Method::sample(const ModelFile& model, const SampleRequest& /*request*/) {
-  fail<ParameterError>("a {} model is no distribution and cannot be sampled; fit a mixture or an hmm",
-                       model.kind);
+  fail<ParameterError>(
+      "a {} model is no distribution and cannot be sampled; fit a mixture or an hmm", model.kind);
 }
 
 RegisterMethod::RegisterMethod(MethodEntry entry) {

@@ -110,7 +110,8 @@ struct MethodEntry {
   std::unique_ptr<Method> (*make)() = nullptr;
 };
 
-/// A file adds a method with `const RegisterMethod method({10, "name", "help", {"kind"}, make<M>});`.
+/// A file adds a method with `const RegisterMethod method({10, "name", "help", {"kind"},
+/// make<M>});`.
 struct RegisterMethod {
   explicit RegisterMethod(MethodEntry entry);
 };

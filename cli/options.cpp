@@ -44,8 +44,9 @@ std::pair<const CLI::App*, std::string> named_command(const CLI::App& root) {
   }
   if (!choices.empty()) {
     const std::vector<std::string> unknown = app->remaining();
-    problem = fmt::format("{}expected one of {}",
-                          unknown.empty() ? "" : io::excerpt(unknown[0]) + " is unknown; ", choices);
+    problem =
+        fmt::format("{}expected one of {}",
+                    unknown.empty() ? "" : io::excerpt(unknown[0]) + " is unknown; ", choices);
   }
   fail<ParameterError>("{} (see `{} --help`)", problem, words);
 }
@@ -98,7 +99,8 @@ void Options::add_setter(const std::string& name, const std::string& value_name,
 
 void Options::add_list(const std::string& name, const std::string& value_name,
                        std::vector<std::string>& target, const std::string& help) const {
-  add_setter(name, value_name, [&target](const std::string& text) { target.push_back(text); }, help);
+  add_setter(
+      name, value_name, [&target](const std::string& text) { target.push_back(text); }, help);
   CLI::Option* option = app_->get_options().back();
   option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   if (!name.starts_with('-')) option->expected(1, -1)->allow_extra_args();
@@ -112,7 +114,8 @@ void Options::add_index(const std::string& name, std::vector<std::string> choice
                         std::function<void(int)> set, const std::string& help) const {
   std::string list;
   for (const std::string& choice : choices) list += (list.empty() ? "" : "|") + choice;
-  const auto choose = [list, choices = std::move(choices), set = std::move(set)](const std::string& text) {
+  const auto choose = [list, choices = std::move(choices),
+                       set = std::move(set)](const std::string& text) {
     const auto found = std::ranges::find(choices, text);
     require<ParameterError>(found != choices.end(), "{} is not one of {}", io::excerpt(text), list);
     set(static_cast<int>(found - choices.begin()));

@@ -1,5 +1,6 @@
 #include "outputs.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "core/require.h"
@@ -14,20 +15,23 @@ bool is_same_file(const std::string& a, const std::string& b) {
   if (a == "-" || b == "-" || b.empty()) return a == b;
   std::error_code ignored;
   if (fs::is_other(a, ignored)) return false;  // such as /dev/null
-  return fs::equivalent(a, b, ignored) ||
-         fs::weakly_canonical(fs::absolute(a), ignored) == fs::weakly_canonical(fs::absolute(b), ignored);
+  return fs::equivalent(a, b, ignored) || fs::weakly_canonical(fs::absolute(a), ignored) ==
+                                              fs::weakly_canonical(fs::absolute(b), ignored);
 }
 
 }  // namespace
 
-void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs) {
-  require<ParameterError>(std::ranges::count(inputs, "-") < 2, "only one input can be standard input");
+void check_outputs(const std::vector<std::string>& outputs,
+                   const std::vector<std::string>& inputs) {
+  require<ParameterError>(std::ranges::count(inputs, "-") < 2,
+                          "only one input can be standard input");
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::string& path = outputs[i];
     if (path.empty()) continue;
     for (const std::string& input : inputs) {
-      require<ParameterError>(path == "-" || !is_same_file(path, input == "-" ? "/dev/stdin" : input),
-                              "{} is an input, and would be overwritten", path);
+      require<ParameterError>(
+          path == "-" || !is_same_file(path, input == "-" ? "/dev/stdin" : input),
+          "{} is an input, and would be overwritten", path);
     }
     for (std::size_t j = 0; j < i; ++j) {
       require<ParameterError>(!is_same_file(path, outputs[j]), "two outputs would go to {}",

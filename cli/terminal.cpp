@@ -26,11 +26,13 @@ void draw(const Progress& progress) {
   if (seconds < kQuietSeconds) return;
   std::string bar;
   if (progress.total > 0) {
-    const Index filled = kBarWidth * std::clamp<Index>(progress.done, 0, progress.total) / progress.total;
-    bar = fmt::format("[{:<{}}] {}/{}", std::string(filled, '#'), kBarWidth, progress.done, progress.total);
+    const Index filled =
+        kBarWidth * std::clamp<Index>(progress.done, 0, progress.total) / progress.total;
+    bar = fmt::format("[{:<{}}] {}/{}", std::string(filled, '#'), kBarWidth, progress.done,
+                      progress.total);
   }
-  fmt::print(stderr, "\r{:<12} {} {:.0f} s\x1B[K", progress.stage.empty() ? "working" : progress.stage,
-             bar, seconds);
+  fmt::print(stderr, "\r{:<12} {} {:.0f} s\x1B[K",
+             progress.stage.empty() ? "working" : progress.stage, bar, seconds);
   bar_drawn = true;
 }
 

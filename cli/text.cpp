@@ -19,7 +19,8 @@ constexpr Index kMaxColumns = 40;
 
 std::string printable(std::string_view text) {
   std::string shown(text);
-  std::ranges::replace_if(shown, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 127; }, ' ');
+  std::ranges::replace_if(
+      shown, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 127; }, ' ');
   return shown;
 }
 
@@ -32,7 +33,8 @@ std::vector<std::string> format_column(MatrixView<double> values, Index column, 
     whole &= values(i, column) == std::round(values(i, column));
   }
   const bool extreme = largest >= 1e9 || (largest < 1e-4 && !whole);
-  const int decimals = whole || extreme ? 0 : std::max(0, 3 - static_cast<int>(std::floor(std::log10(largest))));
+  const int decimals =
+      whole || extreme ? 0 : std::max(0, 3 - static_cast<int>(std::floor(std::log10(largest))));
   std::vector<std::string> cells;
   for (Index i = 0; i < rows; ++i) {
     cells.push_back(extreme ? io::readable(values(i, column))
@@ -79,7 +81,8 @@ std::string format_grid(const std::vector<std::vector<std::string>>& rows) {
   }
   // Columns that do not fit go on to a further grid, which repeats the first.
   std::string text;
-  for (std::size_t first = 1, end = 1; first == 1 || first < widths.size(); first = std::max(end, first + 1)) {
+  for (std::size_t first = 1, end = 1; first == 1 || first < widths.size();
+       first = std::max(end, first + 1)) {
     for (Index width = widths.empty() ? 0 : widths[0]; end < widths.size(); ++end) {
       if ((width += widths[end] + 2) > kLineWidth && end > first) break;
     }
@@ -135,7 +138,8 @@ std::string format_fact(std::string_view name, std::string_view value) {
 std::vector<std::pair<std::string, std::string>> facts_of(const Json& object) {
   std::vector<std::pair<std::string, std::string>> facts;
   if (const auto* members = std::get_if<Json::Object>(&object.value())) {
-    for (const auto& [key, value] : *members) facts.emplace_back(readable_key(key), readable_value(value));
+    for (const auto& [key, value] : *members)
+      facts.emplace_back(readable_key(key), readable_value(value));
   }
   return facts;
 }

@@ -25,13 +25,15 @@ class FitCommand {
   explicit FitCommand(const MethodEntry& entry) : name_(entry.name), method_(entry.make()) {}
 
   void declare(const Options& options) {
-    options.add_setter("-k", "K|A..B", [this](auto& text) { request_.k = parse_k(text); },
-                       "The number of clusters or states, or a range to pick it from");
+    options.add_setter(
+        "-k", "K|A..B", [this](auto& text) { request_.k = parse_k(text); },
+        "The number of clusters or states, or a range to pick it from");
     options.add("-o,--output", "MODEL", model_path_, "Save the model");
     options.add("--labels", "OUT.csv", labels_path_, "Write the rows, each with its label");
     options.add_flag("--json", json_, "Print the summary as JSON");
-    options.add_choice("--scale", {"none", "standard", "log", "auto"}, scale_,
-                       "auto, the default, standardises where one column would decide the distances");
+    options.add_choice(
+        "--scale", {"none", "standard", "log", "auto"}, scale_,
+        "auto, the default, standardises where one column would decide the distances");
     options.add("--seed", "N", request_.seed, "Default: 0");
     declare_execution(options, request_.execution);
     method_->add_options(Verb::fit, options.group("Options of " + name_));
@@ -48,9 +50,9 @@ class FitCommand {
     if (data.is_table() && data.table().has_header()) fit.model.columns = data.column_names();
     fit.model.scaling = data.scaling();
     fit.model.fit = fit_record(fit, request_.seed);
-    const std::string summary =
-        json_ ? fit_json(fit, data, name_).dump()
-              : format_facts(fit_facts(fit, data, name_)) + format_evidence(fit) + method_->describe(fit.model);
+    const std::string summary = json_ ? fit_json(fit, data, name_).dump()
+                                      : format_facts(fit_facts(fit, data, name_)) +
+                                            format_evidence(fit) + method_->describe(fit.model);
 
     Outputs outputs;
     if (!model_path_.empty()) outputs.open(model_path_).write(format_model(fit.model));

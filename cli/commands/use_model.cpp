@@ -43,7 +43,8 @@ class RowResults {
  public:
   void declare(const Options& options) {
     options.add("-o,--output", "OUT.csv", path_, "Write the results here, not to standard output");
-    options.add("--labels", "OUT.csv", labels_path_, "Write the input's rows, each with its results");
+    options.add("--labels", "OUT.csv", labels_path_,
+                "Write the input's rows, each with its results");
   }
 
   bool named() const { return !path_.empty() || !labels_path_.empty(); }
@@ -109,7 +110,8 @@ class ScoreCommand {
   void declare(const Options& options) {
     model_.declare(options);
     options.add_flag("--json", json_, "Print the result as JSON");
-    options.add_flag("--per-row", request_.per_row, "Write a score for each row, to find anomalies");
+    options.add_flag("--per-row", request_.per_row,
+                     "Write a score for each row, to find anomalies");
     results_.declare(options);
     declare_execution(options, request_.execution);
     arguments_.declare(options);
@@ -126,8 +128,8 @@ class ScoreCommand {
     const Score score = method.score(model_.file(), data, request_);
     mention_dropped_rows(data);
     if (request_.per_row) {
-      require<ParameterError>(!score.per_row.columns.empty(), "a {} model has no score for each row",
-                              model_.file().kind);
+      require<ParameterError>(!score.per_row.columns.empty(),
+                              "a {} model has no score for each row", model_.file().kind);
       results_.write(score.per_row, data, request_.execution);
     }
     const Json totals = totals_of(score, data);

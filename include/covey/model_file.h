@@ -14,7 +14,8 @@ namespace covey {
 constexpr int kModelFormatVersion = 1;
 
 /// A model of any kind, with what is needed to apply it to a table. Each kind has a header with a
-/// `to_model_file(model)` and a function that takes the model out again, such as covey/kmeans_file.h.
+/// `to_model_file(model)` and a function that takes the model out again, such as
+/// covey/kmeans_file.h.
 struct ModelFile {
   std::string kind;
   Json fields = Json::object();        ///< the kind's own members, in scaled units

@@ -21,14 +21,16 @@ void bind_scaling(nb::module_& m) {
       .def_ro("scale", &Scaling::scale)
       .def_ro("shift", &Scaling::shift)
       .def("apply",
-           [](const Scaling& scaling, const MatrixIn<double>& rows, const std::vector<std::string>& names) {
+           [](const Scaling& scaling, const MatrixIn<double>& rows,
+              const std::vector<std::string>& names) {
              Matrix<double> scaled(view(rows));
-             run(0, [&](const Execution& execution) { apply_scaling(scaling, scaled.span(), names, execution); });
+             run(0, [&](const Execution& execution) {
+               apply_scaling(scaling, scaled.span(), names, execution);
+             });
              return to_array(std::move(scaled));
            })
-      .def("undo", [](const Scaling& scaling, const MatrixIn<double>& rows) {
-        return to_array(scaling.undo(view(rows)));
-      })
+      .def("undo", [](const Scaling& scaling,
+                      const MatrixIn<double>& rows) { return to_array(scaling.undo(view(rows))); })
       .def("log_jacobians", [](const Scaling& scaling, const MatrixIn<double>& scaled) {
         std::vector<double> sums;
         for (Index i = 0; i < view(scaled).rows(); ++i) {

@@ -8,9 +8,9 @@
 namespace covey {
 
 std::string_view name(ColumnType type) {
-  constexpr std::array<std::string_view, 9> kNames = {
-      "number",     "text",  "numbers and text", "date", "row number",
-      "identifier", "label", "mostly empty",     "empty"};
+  constexpr std::array<std::string_view, 9> kNames = {"number", "text",         "numbers and text",
+                                                      "date",   "row number",   "identifier",
+                                                      "label",  "mostly empty", "empty"};
   return kNames.at(static_cast<std::size_t>(type));
 }
 
@@ -90,7 +90,8 @@ class Name {
 };
 
 bool is_calendar_part(const Name& name, const WholeNumbers& whole) {
-  return (name.is_dated({"year", "yr", "jahr", "année", "año", "年"}) && whole.within(1000, 2200)) ||
+  return (name.is_dated({"year", "yr", "jahr", "année", "año", "年"}) &&
+          whole.within(1000, 2200)) ||
          (name.is({"year", "yr"}) && whole.within(0, 99)) ||
          (name.is({"quarter", "qtr"}) && whole.within(1, 4)) ||
          (name.is({"month"}) && (whole.within(1, 12) || whole.within(190001, 220012))) ||
@@ -100,10 +101,11 @@ bool is_calendar_part(const Name& name, const WholeNumbers& whole) {
 
 /// Such as 2024-01-31, 31 Jan 2024, 10:30 or 1954Q3.
 bool looks_like_date(std::string_view cell) {
-  if (cell.size() < 4 || cell.size() > 40 || std::ranges::count_if(cell, is_digit) < 3) return false;
+  if (cell.size() < 4 || cell.size() > 40 || std::ranges::count_if(cell, is_digit) < 3)
+    return false;
   for (const std::string& word : words_of(cell)) {
-    const bool month = is_one_of(word.substr(0, 3), {"jan", "feb", "mar", "apr", "may", "jun", "jul",
-                                                     "aug", "sep", "oct", "nov", "dec"});
+    const bool month = is_one_of(word.substr(0, 3), {"jan", "feb", "mar", "apr", "may", "jun",
+                                                     "jul", "aug", "sep", "oct", "nov", "dec"});
     if (!month && word.find_first_not_of("0123456789/,+qtzapmuc") != word.npos) return false;
   }
   return is_digit(cell[0]) || cell.find(' ') != cell.npos;
@@ -127,7 +129,8 @@ ColumnType type_of_numbers(std::string_view text, MatrixView<double> values, Ind
   if (named_as_rows && whole->increasing()) return ColumnType::row_number;
   const bool numbered = 2 * whole->unit_steps >= whole->count || whole->increasing();
   if (name.may_say_identifier() && (numbered || whole->min >= 10000)) return ColumnType::identifier;
-  if (name.is({"label", "labels", "cluster", "class", "state", "target"}) && whole->within(-1, 9999)) {
+  if (name.is({"label", "labels", "cluster", "class", "state", "target"}) &&
+      whole->within(-1, 9999)) {
     return ColumnType::label;
   }
   return ColumnType::number;
@@ -135,7 +138,8 @@ ColumnType type_of_numbers(std::string_view text, MatrixView<double> values, Ind
 
 ColumnType type_of_text(std::string_view text, std::vector<std::string_view> cells) {
   const Name name(text);
-  if (name.says_date() || 10 * std::ranges::count_if(cells, looks_like_date) > 9 * std::ssize(cells)) {
+  if (name.says_date() ||
+      10 * std::ranges::count_if(cells, looks_like_date) > 9 * std::ssize(cells)) {
     return ColumnType::date;
   }
   std::ranges::sort(cells);

@@ -66,8 +66,8 @@ class FastaParser {
     } else if (place_ == Place::line_start && (c == '>' || c == ';')) {
       place_ = c == '>' ? Place::title : Place::comment;
     } else {
-      require<DataError>(!fasta_.names.empty(), "{}, line {}: expected a title that starts with '>'",
-                         name_, line_);
+      require<DataError>(!fasta_.names.empty(),
+                         "{}, line {}: expected a title that starts with '>'", name_, line_);
       const std::uint8_t letter = kLetters[static_cast<std::uint8_t>(c)];
       if (letter == 0) {
         fail<DataError>("{}, line {}: {} is not a letter of a sequence", name_, line_,

@@ -50,7 +50,8 @@ Descriptor copy_as_utf8(InputFile& file, const std::string& encoding) {
     char* to = output.data();
     std::size_t room = output.size();
     left += count;
-    const bool converted = iconv(converter, &from, &left, &to, &room) != SIZE_MAX || errno == EINVAL;
+    const bool converted =
+        iconv(converter, &from, &left, &to, &room) != SIZE_MAX || errno == EINVAL;
     offset += from - input.data();
     if (!converted) break;
     copy.write_all({output.data(), to}, kScratchName);

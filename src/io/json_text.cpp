@@ -164,7 +164,8 @@ class Writer {
 
 Json Json::parse(std::string_view text) {
   Builder builder;
-  nlohmann::json::sax_parse(text.begin(), text.end(), &builder, nlohmann::json::input_format_t::json,
+  nlohmann::json::sax_parse(text.begin(), text.end(), &builder,
+                            nlohmann::json::input_format_t::json,
                             /*strict=*/true, /*ignore_comments=*/true);
   return builder.take();
 }

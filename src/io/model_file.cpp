@@ -54,7 +54,8 @@ void ModelFile::check_columns(Index count) const {
   require<DataError>(columns.empty() || std::ssize(columns) == count,
                      "'columns' has {} names, but the model has {} columns", columns.size(), count);
   require<DataError>(scaling.kind == ScalingKind::none || std::ssize(scaling.offset) == count,
-                     "'scaling' has {} columns, but the model has {}", scaling.offset.size(), count);
+                     "'scaling' has {} columns, but the model has {}", scaling.offset.size(),
+                     count);
 }
 
 std::string format_model(const ModelFile& file) {

@@ -31,7 +31,8 @@ Moments moments_of(Range rows, const Value& value_at) {
     max = std::max(max, value);
   }
   const double shift = sum / count;
-  return {static_cast<double>(count), first + shift, std::max(squares - sum * shift, 0.0), min, max};
+  return {static_cast<double>(count), first + shift, std::max(squares - sum * shift, 0.0), min,
+          max};
 }
 
 }  // namespace

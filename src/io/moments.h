@@ -22,7 +22,9 @@ struct Moments {
 };
 
 /// Rows in a block of work that stays in the cache.
-inline Index block_rows(Index cols) { return std::max<Index>(16, (1 << 15) / std::max<Index>(cols, 1)); }
+inline Index block_rows(Index cols) {
+  return std::max<Index>(16, (1 << 15) / std::max<Index>(cols, 1));
+}
 
 /// The moments that each column would have after `scaling`.
 std::vector<Moments> column_moments(const DenseView& data, const Scaling& scaling,

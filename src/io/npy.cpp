@@ -101,8 +101,8 @@ class NpyRows : public RowCursor {
       for (Index j = 0; j < grid_.cols; ++j) {
         char* cell = &text_[j * kWidth];
         const auto value = values[rows_.begin * grid_.cols + j];
-        cells_.emplace_back(cell,
-                            std::isnan(value) ? cell : fmt::format_to(cell, FMT_COMPILE("{}"), value));
+        cells_.emplace_back(
+            cell, std::isnan(value) ? cell : fmt::format_to(cell, FMT_COMPILE("{}"), value));
       }
     };
     std::visit(format_row, grid_.values);
@@ -121,7 +121,8 @@ class NpyRows : public RowCursor {
 
 class NpySource : public TableSource {
  public:
-  NpySource(InputFile file, const Executor& executor) : file_(std::move(file)), executor_(executor) {
+  NpySource(InputFile file, const Executor& executor)
+      : file_(std::move(file)), executor_(executor) {
     const std::string head = file_.head(kMaxHeader);
     try {
       header_ = read_header(head);

@@ -249,7 +249,8 @@ void Table::write(OutputFile& file, std::span<const OutputColumn> extra) {
   for (const OutputColumn& column : extra) {
     // The new column keeps the name that scripts look for.
     const auto taken = std::ranges::find(names, column.name);
-    while (taken != names.end() && (*taken == column.name || std::ranges::count(names, *taken) > 1)) {
+    while (taken != names.end() &&
+           (*taken == column.name || std::ranges::count(names, *taken) > 1)) {
       *taken += "_input";
     }
     names.push_back(column.name);

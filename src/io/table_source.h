@@ -45,7 +45,8 @@ class TableSource {
 
   /// Hands over the numbers, reading them again if need be.
   virtual NumberGrid take_numbers() = 0;
-  /// A column's place in the grid. Throws, naming the first bad cell, if it holds more than numbers.
+  /// A column's place in the grid. Throws, naming the first bad cell, if it holds more than
+  /// numbers.
   virtual Index grid_column(Index column) = 0;
   virtual void scan(RunOfRows work) = 0;
   /// The number by which a user knows a row.

@@ -73,7 +73,8 @@ std::vector<std::string> words_of(std::string_view name) {
   std::vector<std::string> words;
   std::size_t begin = 0;
   for (std::size_t i = 0; i <= name.size(); ++i) {
-    const bool gap = i == name.size() || std::string_view(" \t\r\n_-.:()[]").find(name[i]) != name.npos;
+    const bool gap =
+        i == name.size() || std::string_view(" \t\r\n_-.:()[]").find(name[i]) != name.npos;
     if (!gap && !(i > 0 && is_upper(name[i]) && is_lower(name[i - 1]))) continue;
     if (i > begin) words.push_back(lower_case(name.substr(begin, i - begin)));
     begin = gap ? i + 1 : i;

@@ -35,9 +35,11 @@ class BatchReader {
     for (Index size = std::min(kBlockSize * kBlocksInBatch, file_.max_size() + 1);
          batch.blocks.empty() && !batch.last; size = 0) {
       if (std::ssize(batch.rest.text) > kMaxRecord + kBlockSize + kTailSize) {
-        throw TextFault{rest.offset, "this row or a later one is over 32 MB long, or has an open quote"};
+        throw TextFault{rest.offset,
+                        "this row or a later one is over 32 MB long, or has an open quote"};
       }
-      fill(batch, std::max(size, std::min(2 * std::ssize(batch.rest.text) + 1, kMaxRecord + size + 4 * kBlockSize)));
+      fill(batch, std::max(size, std::min(2 * std::ssize(batch.rest.text) + 1,
+                                          kMaxRecord + size + 4 * kBlockSize)));
       cut(batch);
     }
     batch.share_read = file_.share_read();
@@ -119,7 +121,8 @@ Index line_at(InputFile& file, Index offset) {
   std::string chunk(1 << 16, '\0');
   Index line = 1;
   char previous = 0;
-  while (const Index count = file.read(std::span(chunk).first(std::min(offset, std::ssize(chunk))))) {
+  while (const Index count =
+             file.read(std::span(chunk).first(std::min(offset, std::ssize(chunk))))) {
     for (const char c : std::span(chunk).first(count)) {
       line += c == '\r' || (c == '\n' && previous != '\r');
       previous = c;

@@ -13,10 +13,11 @@ constexpr std::size_t kLongestNumber = 400;
 
 /// Longer signs come before those that they end with.
 constexpr std::array<std::string_view, 31> kUnits = {
-    "%",   "US$", "R$",  "A$",  "C$",  "$",   "€",   "£",   "¥",   "￥",   "₹",
-    "₩",   "₽",   "₺",   "₪",   "฿",   "元",  "円",  "zł",  "Kč",  "kr",  "USD",
+    "%",   "US$", "R$",  "A$",  "C$",  "$",   "€",   "£",   "¥",  "￥", "₹",
+    "₩",   "₽",   "₺",   "₪",   "฿",   "元",  "円",  "zł",  "Kč", "kr", "USD",
     "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "INR", "BRL"};
-constexpr std::array<std::string_view, 6> kGroupMarks = {" ", "'", "\u00A0", "\u202F", "\u2009", "’"};
+constexpr std::array<std::string_view, 6> kGroupMarks = {" ",      "'",      "\u00A0",
+                                                         "\u202F", "\u2009", "’"};
 
 bool take_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -99,9 +100,10 @@ bool is_missing_number(std::string_view text, Spellings extra) {
   }
   if (text.size() > 8 || is_digit(text.back())) return false;
   take_unit(text);  // the accounting format writes "$ -"
-  return is_one_of(lower_case(text), {"na", "n/a", "n.a.", "n.a", "n.d.", "nan", "-nan", "null", "none",
-                                      "nil", "missing", "#n/a", "#na", "<na>", "\\n", "-", "--",
-                                      "---", "–", "—", "?", ".", "..", "..."});
+  return is_one_of(lower_case(text),
+                   {"na",   "n/a", "n.a.",    "n.a",  "n.d.", "nan",  "-nan", "null",
+                    "none", "nil", "missing", "#n/a", "#na",  "<na>", "\\n",  "-",
+                    "--",   "---", "–",       "—",    "?",    ".",    "..",   "..."});
 }
 
 Spelling read_spelling(std::string_view text) {

@@ -15,7 +15,10 @@ namespace {
 class CsvRows : public RowCursor {
  public:
   CsvRows(TextBlock block, const Layout& layout, Range rows)
-      : RowCursor(rows.begin), reader_(block, layout.separator), width_(layout.width), left_(rows.size()) {}
+      : RowCursor(rows.begin),
+        reader_(block, layout.separator),
+        width_(layout.width),
+        left_(rows.size()) {}
 
   std::span<const std::string_view> next() override {
     const bool more = reader_.start_record();
@@ -26,7 +29,9 @@ class CsvRows : public RowCursor {
   }
   Index offset() const { return offset_; }
 
-  static TextFault changed(Index offset) { return {offset, "the file changed while it was in use"}; }
+  static TextFault changed(Index offset) {
+    return {offset, "the file changed while it was in use"};
+  }
 
  private:
   RecordReader reader_;
@@ -55,7 +60,8 @@ class CsvSource : public TableSource {
       read_numbers();
       const std::vector<ColumnPlan> guess = plans_;
       settle_marks(plans_, evidence_, layout_.separator, true);
-      if (!std::ranges::equal(guess, plans_, {}, &ColumnPlan::decimal_mark, &ColumnPlan::decimal_mark)) {
+      if (!std::ranges::equal(guess, plans_, {}, &ColumnPlan::decimal_mark,
+                              &ColumnPlan::decimal_mark)) {
         read_numbers();
       }
     });
@@ -63,8 +69,9 @@ class CsvSource : public TableSource {
     require<DataError>(rows > 0, "{} has a header but no rows", file_.name());
     notes = layout_.notes;
     if (footer_) {
-      notes.push_back(fmt::format("The totals or remarks below the table, from row {} on, were skipped.",
-                                  line_at(file_, *footer_)));
+      notes.push_back(
+          fmt::format("The totals or remarks below the table, from row {} on, were skipped.",
+                      line_at(file_, *footer_)));
     }
     name_columns();
     executor_.for_blocks(layout_.width, divide_up(1 << 16, rows), [&](Range range) {
@@ -89,14 +96,16 @@ class CsvSource : public TableSource {
     if (seen.first_bad) {
       fail<DataError>("{}: {} is not a {}; correct it, or pass --missing {} or --exclude {}",
                       place_of(*seen.first_bad, column), seen.first_bad->excerpt,
-                      wanted_number(column), seen.first_bad->excerpt, excerpt(columns[column].name));
+                      wanted_number(column), seen.first_bad->excerpt,
+                      excerpt(columns[column].name));
     }
     require<DataError>(plans_[column].numeric, "{}: column {} holds text, not numbers",
                        file_.name(), excerpt(columns[column].name));
     if (!plans_[column].settled) {
-      fail<DataError>("{}: the mark in {} may set off decimals or thousands; pass --decimal with "
-                      "the file's decimal mark, '.' or ','",
-                      place_of(*seen.first_ambiguous, column), seen.first_ambiguous->excerpt);
+      fail<DataError>(
+          "{}: the mark in {} may set off decimals or thousands; pass --decimal with "
+          "the file's decimal mark, '.' or ','",
+          place_of(*seen.first_ambiguous, column), seen.first_ambiguous->excerpt);
     }
     return grid_columns_[column];
   }
@@ -196,7 +205,8 @@ class CsvSource : public TableSource {
       grid_ = std::move(larger);
     }
     executor_.for_each(std::ssize(blocks), [&](Index i) {
-      std::ranges::copy(blocks[i].values, grid_.data() + block_starts_[first_block + i] * grid_cols_);
+      std::ranges::copy(blocks[i].values,
+                        grid_.data() + block_starts_[first_block + i] * grid_cols_);
     });
   }
 
@@ -251,7 +261,8 @@ class CsvSource : public TableSource {
       column.type = type_of_numbers(name, {grid_.data(), rows, grid_cols_}, grid_columns_[j],
                                     std::ranges::any_of(layout_.sample[j], is_zero_padded));
       // pandas and R write their row numbers first, without a name.
-      if (has_header && j == 0 && name.empty() && layout_.width > 1) column.type = ColumnType::row_number;
+      if (has_header && j == 0 && name.empty() && layout_.width > 1)
+        column.type = ColumnType::row_number;
       if (column.type == ColumnType::number && 2 * seen.missing > rows) {
         column.type = ColumnType::mostly_empty;
       }
@@ -263,15 +274,17 @@ class CsvSource : public TableSource {
     const ColumnEvidence& seen = evidence_[j];
     if (notes.size() >= kMaxNotes) return;
     if (columns[j].type == ColumnType::mixed) {
-      notes.push_back(fmt::format("Column {} mixes numbers with text, first {} in row {}; see --missing.",
-                                  excerpt(columns[j].name), seen.first_bad->excerpt,
-                                  line_at(file_, seen.first_bad->offset)));
+      notes.push_back(
+          fmt::format("Column {} mixes numbers with text, first {} in row {}; see --missing.",
+                      excerpt(columns[j].name), seen.first_bad->excerpt,
+                      line_at(file_, seen.first_bad->offset)));
     }
     const bool some_percent = seen.unit == '%' && seen.with_unit < rows - seen.missing - seen.bad;
     if (columns[j].type == ColumnType::number && (seen.several_units || some_percent)) {
-      notes.push_back(fmt::format("The cells of column {} differ in their currency or percent signs; "
-                                  "each number was taken as it is written.",
-                                  excerpt(columns[j].name)));
+      notes.push_back(
+          fmt::format("The cells of column {} differ in their currency or percent signs; "
+                      "each number was taken as it is written.",
+                      excerpt(columns[j].name)));
     }
   }
 
@@ -292,11 +305,14 @@ class CsvSource : public TableSource {
 
 std::unique_ptr<TableSource> open_csv(InputFile file, const TableOptions& options,
                                       const Executor& executor) {
-  require<ParameterError>(!options.decimal_mark || options.decimal_mark == '.' || options.decimal_mark == ',',
-                          "the decimal mark must be '.' or ','");
-  require<ParameterError>(options.header_row.value_or(0) >= 0, "the header row must not be negative");
-  require<ParameterError>(!options.separator || is_separator(*options.separator),
-                          "the separator must be a space, a tab or punctuation that no number holds");
+  require<ParameterError>(
+      !options.decimal_mark || options.decimal_mark == '.' || options.decimal_mark == ',',
+      "the decimal mark must be '.' or ','");
+  require<ParameterError>(options.header_row.value_or(0) >= 0,
+                          "the header row must not be negative");
+  require<ParameterError>(
+      !options.separator || is_separator(*options.separator),
+      "the separator must be a space, a tab or punctuation that no number holds");
   return std::make_unique<CsvSource>(std::move(file), options, executor);
 }
 

@@ -14,11 +14,12 @@ bool is_unit(std::string_view cell) {
   const bool bracketed = cell.starts_with('(') || cell.starts_with('[');
   return cell.empty() || bracketed || cell.find_first_of("/%") != cell.npos ||
          cell.starts_with("°") ||
-         is_one_of(lower_case(cell),
-                   {"-",  "mm",  "cm",  "m",   "km",   "µm",  "nm",    "in",    "ft",   "mg",  "g",
-                    "kg", "t",   "lb",  "ml",  "l",    "ms",  "s",     "sec",   "min",  "h",   "days",
-                    "years", "hz", "pa", "kpa", "bar", "v",   "w",     "kw",    "kwh",  "ppm", "$",
-                    "€",  "£",   "usd", "eur", "unit", "units", "count", "pcs"});
+         is_one_of(
+             lower_case(cell),
+             {"-",     "mm", "cm",  "m",   "km",   "µm",    "nm",    "in",  "ft",  "mg",  "g",
+              "kg",    "t",  "lb",  "ml",  "l",    "ms",    "s",     "sec", "min", "h",   "days",
+              "years", "hz", "pa",  "kpa", "bar",  "v",     "w",     "kw",  "kwh", "ppm", "$",
+              "€",     "£",  "usd", "eur", "unit", "units", "count", "pcs"});
 }
 
 /// Tells the rows above a table's body from its data, by what each column usually holds.
@@ -51,7 +52,8 @@ class HeaderFinder {
     Index row = top;
     for (; row <= last && !is_data(row); ++row) {
       if (!is_wide_enough(rows_[row])) continue;
-      const bool better = !header || (distinct_names(row) > distinct_names(*header) && !is_units(row));
+      const bool better =
+          !header || (distinct_names(row) > distinct_names(*header) && !is_units(row));
       if (better) header = row;
       if (numeric_.empty()) break;
     }
@@ -95,7 +97,8 @@ class HeaderFinder {
 
   bool heads_numbers(Index i) const {
     return !numeric_.empty() && rows_[i].size() == width_ &&
-           std::ranges::all_of(numeric_, [&](Index j) { return rows_[i].kinds[j] == CellKind::text; });
+           std::ranges::all_of(numeric_,
+                               [&](Index j) { return rows_[i].kinds[j] == CellKind::text; });
   }
 
   bool heads_same(Index a, Index b) const { return rows_[a].cells == rows_[b].cells; }
@@ -189,16 +192,17 @@ bool is_total(std::string_view cell) {
 Layout find_layout(InputFile& file, const TableOptions& options) {
   const Sample sample = read_sample(file, options);
   const HeaderFinder finder(sample);
-  auto [header, first] = options.header_row ? std::pair<std::optional<Index>, Index>() : finder.find();
+  auto [header, first] =
+      options.header_row ? std::pair<std::optional<Index>, Index>() : finder.find();
   if (options.header_row > 0) header = first++;
 
   Layout layout;
   layout.separator = sample.separator;
   if (const Index top = header.value_or(first); top > 0 || sample.skipped_lines) {
-    layout.notes.push_back(
-        top == 0 ? "The comments above the table were skipped."
-                 : fmt::format("{} above the table {} skipped, from {} on.", count_of(top, "row"),
-                               top == 1 ? "was" : "were", excerpt(sample.rows[0].cells[0])));
+    layout.notes.push_back(top == 0 ? "The comments above the table were skipped."
+                                    : fmt::format("{} above the table {} skipped, from {} on.",
+                                                  count_of(top, "row"), top == 1 ? "was" : "were",
+                                                  excerpt(sample.rows[0].cells[0])));
   }
   if (header && first + 1 < std::ssize(sample.rows) && finder.is_units(first)) {
     layout.notes.emplace_back("The row of units below the header was skipped.");
@@ -244,10 +248,11 @@ std::optional<Index> find_footer(TextBlock block, const Layout& layout) {
     reader.read_fields(fields);
     std::erase(fields, "");
     if (fields.empty()) continue;
-    const bool remark = layout.width > 1 && fields.size() == 1 && apart &&
-                        kind_of(fields[0], {}) == CellKind::text;
+    const bool remark =
+        layout.width > 1 && fields.size() == 1 && apart && kind_of(fields[0], {}) == CellKind::text;
     const bool total = !totals_are_data && fields.size() > 1 && is_total(fields[0]) &&
-                       std::ranges::any_of(fields, [](auto cell) { return kind_of(cell, {}) == CellKind::number; });
+                       std::ranges::any_of(
+                           fields, [](auto cell) { return kind_of(cell, {}) == CellKind::number; });
     if (!first && (remark || total || fields[0].starts_with("```"))) {
       if (!footer) footer = offset;
     } else {

@@ -47,8 +47,9 @@ bool read_plain_number(RecordReader& reader, const ColumnPlan& plan, ColumnEvide
 }
 
 [[noreturn]] void reject_width(Index offset, Index fields, Index width) {
-  throw TextFault{offset, fmt::format("there {} {}; expected {}, one for each column",
-                                      fields == 1 ? "is" : "are", count_of(fields, "field"), width)};
+  throw TextFault{offset,
+                  fmt::format("there {} {}; expected {}, one for each column",
+                              fields == 1 ? "is" : "are", count_of(fields, "field"), width)};
 }
 
 /// Separators may follow the last column, but no values.

@@ -58,8 +58,8 @@ void settle_marks(std::span<ColumnPlan> plans, std::span<const ColumnEvidence> e
 
 struct ParsedBlock {
   Index rows = 0;
-  std::vector<double> values;            ///< of the numeric columns, row after row
-  std::vector<ColumnEvidence> evidence;  ///< for every column
+  std::vector<double> values;                ///< of the numeric columns, row after row
+  std::vector<ColumnEvidence> evidence;      ///< for every column
   std::vector<Index> rows_after_empty_rows;  ///< may end with `rows`
 };
 

@@ -37,7 +37,10 @@ std::size_t find_record_end(std::string_view text, std::size_t least, char separ
 class RecordReader {
  public:
   RecordReader(TextBlock block, char separator)
-      : block_(block), place_(block.text.data()), end_(place_ + block.text.size()), separator_(separator) {}
+      : block_(block),
+        place_(block.text.data()),
+        end_(place_ + block.text.size()),
+        separator_(separator) {}
 
   /// Moves past empty rows to the next record, if there is one. A row of bare separators is empty,
   /// but a lone "" is a missing value.

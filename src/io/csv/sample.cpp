@@ -46,7 +46,8 @@ void skip_line(TextBlock& block) {
 /// The separator that a first line such as `sep=;` tells Excel.
 std::optional<char> declared_separator(std::string_view line) {
   if (line.starts_with('"')) line.remove_prefix(1);
-  if (line.size() < 5 || lower_case(line.substr(0, 4)) != "sep=" || !is_separator(line[4])) return {};
+  if (line.size() < 5 || lower_case(line.substr(0, 4)) != "sep=" || !is_separator(line[4]))
+    return {};
   return line.substr(4).starts_with("\\t") ? '\t' : line[4];
 }
 
@@ -146,7 +147,8 @@ Sample read_sample(InputFile& file, const TableOptions& options) {
   TextBlock block{head, 0};
   if (head.starts_with(kByteOrderMark)) skip(block, kByteOrderMark.size());
   require<DataError>(first_line(block).find('\0') == std::string_view::npos,
-                     "{} is not UTF-8 text; if it is UTF-16, pass --encoding UTF-16LE", file.name());
+                     "{} is not UTF-8 text; if it is UTF-16, pass --encoding UTF-16LE",
+                     file.name());
 
   const std::optional<char> declared = declared_separator(first_line(block));
   for (Index line = 1; line < header_row && !block.text.empty(); ++line) skip_line(block);

@@ -14,7 +14,8 @@ bool is_formula(std::string_view cell) {
   if (cell.size() < 2) return false;
   if (cell[0] == '=' || cell[0] == '@') return true;
   if (cell[0] != '-' && cell[0] != '+') return false;
-  const bool plain = std::all_of(cell.begin() + 1, cell.end(), [](char c) { return is_digit(c) || c == '.'; });
+  const bool plain =
+      std::all_of(cell.begin() + 1, cell.end(), [](char c) { return is_digit(c) || c == '.'; });
   return !plain && cell != "-inf" && !read_spelling(cell).is_number();
 }
 
