@@ -35,6 +35,8 @@ class EmMonitor {
   void record(double objective);
 
   bool converged() const { return converged_; }
+  /// Whether the run would have converged under another tolerance.
+  bool is_within(double tol) const;
   bool done() const { return converged_ || iterations() >= options_.max_iter; }
   int iterations() const { return static_cast<int>(history_.size()); }
   /// The last one recorded, or -infinity.

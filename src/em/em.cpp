@@ -36,12 +36,14 @@ EmMonitor::EmMonitor(const EmOptions& options) : options_(options) {
 void EmMonitor::record(double objective) {
   require<DataError>(!std::isnan(objective), "the objective is NaN in iteration {}",
                      iterations() + 1);
-  const double last_gain = objective - this->objective();
   history_.push_back(objective);
-  if (history_.size() < 2) return;
-  const bool plain = options_.rule == StoppingRule::last_gain;
-  converged_ =
-      (plain ? std::abs(last_gain) : remaining_gain(history_, options_.tol)) < options_.tol;
+  converged_ = is_within(options_.tol);
+}
+
+bool EmMonitor::is_within(double tol) const {
+  if (history_.size() < 2) return false;
+  if (options_.rule == StoppingRule::remaining_gain) return remaining_gain(history_, tol) < tol;
+  return std::abs(history_.back() - history_.end()[-2]) < tol;
 }
 
 double EmMonitor::objective() const { return history_.empty() ? -kInfinity : history_.back(); }

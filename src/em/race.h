@@ -16,6 +16,7 @@ namespace covey {
 struct StepResult {
   double objective = 0;  ///< of the model that the step started from
   Repairs repairs{};
+  double penalty = 0;  ///< taken off the objective when runs are compared
 };
 
 /// A run of EM that can be paused.
@@ -24,6 +25,7 @@ struct EmRun {
   Model model;
   EmMonitor monitor;
   Repairs repairs{};  ///< of the last update
+  double penalty = 0;
 
   /// Calls `step(model)`, which returns a `StepResult`, until done or `count` times.
   template <class Step>
@@ -32,13 +34,14 @@ struct EmRun {
       const StepResult result = step(model);
       monitor.record(result.objective);
       repairs = result.repairs;
+      penalty = result.penalty;
     }
   }
 
   /// A collapsed component buys any likelihood, so fewer floored variances count for more.
   bool beats(const EmRun& other, double margin = 0) const {
     if (repairs.floored != other.repairs.floored) return repairs.floored < other.repairs.floored;
-    return monitor.objective() > other.monitor.objective() + margin;
+    return monitor.objective() - penalty > other.monitor.objective() - other.penalty + margin;
   }
 };
 

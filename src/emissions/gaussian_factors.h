@@ -23,6 +23,9 @@ inline double variance_of(const GaussianEmission& model, Index g, Index c) {
   return model.covariances(g, is_diagonal(model.covariance_type) ? c : c * model.n_features() + c);
 }
 
+/// All of `validate` but what `factorize` checks.
+void check_entries(const GaussianEmission& model);
+
 /// A Gaussian emission's covariances, factored.
 struct GaussianFactors {
   /// For each covariance L Lᵀ, the lower triangular L⁻¹, shaped as the covariance is.

@@ -13,6 +13,11 @@ std::string_view name(CovarianceType type) {
 }
 
 void validate(const GaussianEmission& model) {
+  check_entries(model);
+  factorize(model, Executor({1}));
+}
+
+void check_entries(const GaussianEmission& model) {
   const Index k = model.n_components();
   const Index d = model.n_features();
   require<ParameterError>(k > 0 && d > 0, "the means are {} x {}; expected at least 1 x 1", k, d);
@@ -25,13 +30,12 @@ void validate(const GaussianEmission& model) {
       model.covariances.cols(), tied ? 1 : k, size, name(model.covariance_type));
   check_optional(model.means.values(), k * d, "a mean", -HUGE_VAL);
   check_optional(model.covariances.values(), count * size, "a covariance", -HUGE_VAL);
-  factorize(model, Executor({1}));
   for (Index g = 0; g < count && !is_diagonal(model.covariance_type); ++g) {
     const MatrixView<double> matrix(model.covariances.row(g), d, d);
     for (Index a = 0; a < d; ++a) {
       for (Index b = 0; b < a; ++b) {
         const double gap = matrix(a, b) - matrix(b, a);
-        require<ParameterError>((gap / matrix(a, a)) * (gap / matrix(b, b)) <= 1e-10,
+        require<ParameterError>(gap == 0 || (gap / matrix(a, a)) * (gap / matrix(b, b)) <= 1e-10,
                                 "covariance {} is not symmetric at row {}, column {}", g, a, b);
       }
     }

@@ -49,7 +49,7 @@ class MomentAccumulator {
   std::vector<double> step_;
   MatrixSpan<T> block_;
   Scratch<T> block_space_, centered_space_;
-  kernels::RowNumber<T> selected_[kBlockRows];
+  kernels::RowNumber selected_[kBlockRows];
 };
 
 }  // namespace covey

@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/gaussian_density.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/vector-inl.h"
+#include "kernels/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::HWY_NAMESPACE {
@@ -77,8 +77,8 @@ void diagonal_log_densities(MatrixView<T> columns, Index rows, const DiagonalGau
   tiles(columns, rows, model, components, table);
 }
 
-/// A panel's outputs times these vectors of rows fill half of the registers.
-constexpr int kPanelVectors = kRegisters / 8;
+/// With a panel's outputs these fit 16 registers, and a tile of 250 columns stays in the L1 cache.
+constexpr int kPanelVectors = 2;
 
 /// Outputs [first, first + kOutputs) of the whitening, for one tile of rows. Each goes to `take`.
 template <int kOutputs, class T, class Take>
@@ -115,12 +115,11 @@ HWY_INLINE void whiten_panel(const T* columns, Index stride, Index first, const 
 template <class T, class Take>
 HWY_INLINE void whiten_tile(MatrixView<T> columns, Index first_row, const T* packed,
                             const T* offsets, const Take& take) {
-  static_assert(kPanel == 4);
   const T* tile = columns.data() + first_row;
   const Index head = columns.rows() % kPanel;
-  if (head == 1) whiten_panel<1>(tile, columns.cols(), 0, packed, offsets, take);
-  if (head == 2) whiten_panel<2>(tile, columns.cols(), 0, packed, offsets, take);
-  if (head == 3) whiten_panel<3>(tile, columns.cols(), 0, packed, offsets, take);
+  for_tiles<kPanel - 1>(head, [&](auto size, Index) HWY_ATTR {
+    whiten_panel<size()>(tile, columns.cols(), 0, packed, offsets, take);
+  });
   for (Index first = head; first < columns.rows(); first += kPanel) {
     whiten_panel<kPanel>(tile, columns.cols(), first, packed, offsets, take);
   }
@@ -153,44 +152,75 @@ HWY_FLATTEN void whiten(MatrixView<T> columns, Index rows, const T* packed,
   }
 }
 
-HWY_INLINE void subtract_multiple(double factor, const double* from, double* to, Index count) {
-  Index c = 0;
-  for (; c + kLanes<double> <= count; c += kLanes<double>) {
-    store(hn::NegMulAdd(broadcast(factor), load(from + c), load(to + c)), to + c);
+/// Some rows of a d x d matrix, with a factor for each that lies `factor_step` after the last.
+struct Combination {
+  const double* matrix;
+  Index d;
+  Range rows;
+  const double* factors;
+  Index factor_step;
+};
+
+/// out[c] = (keep x out[c] - Σ factor x row[c]) x scale for up to `kCount` vectors of columns.
+template <int kCount>
+HWY_INLINE void combine_tile(const Combination& terms, Range columns, bool keep, double scale, double* out) {
+  const Tag<double> tag;
+  Vec<double> sums[kCount];
+  Index counts[kCount], firsts[kCount];
+  COVEY_UNROLL
+  for (int v = 0; v < kCount; ++v) {
+    firsts[v] = std::min(columns.begin + v * kLanes<double>, columns.end);
+    counts[v] = std::min(columns.end - firsts[v], kLanes<double>);
+    sums[v] = load_first(tag, out + firsts[v], keep ? counts[v] : 0);
   }
-#pragma GCC unroll 1
-  for (; c < count; ++c) to[c] -= factor * from[c];
+  for (Index p = terms.rows.begin; p < terms.rows.end; ++p) {
+    const auto factor = broadcast(terms.factors[p * terms.factor_step]);
+    COVEY_UNROLL
+    for (int v = 0; v < kCount; ++v) {
+      sums[v] = hn::NegMulAdd(factor, load_first(tag, terms.matrix + p * terms.d + firsts[v], counts[v]), sums[v]);
+    }
+  }
+  COVEY_UNROLL
+  for (int v = 0; v < kCount; ++v) store_first(tag, sums[v] * broadcast(scale), out + firsts[v], counts[v]);
 }
 
-// Gaussian elimination on [A | I], in one square: the upper triangle holds what is left of A, and
-// the lower one what has become of I.
-bool invert_cholesky(double* matrix, Index d) {
-  for (Index p = 0; p < d; ++p) {
-    double* pivot_row = matrix + p * d;
-    const double pivot = pivot_row[p];
-    if (!(pivot > 0 && std::isfinite(pivot))) return false;
-    const double inverse = 1 / pivot;
-    for (Index i = p + 1; i < d; ++i) {
-      double* row = matrix + i * d;
-      const double factor = pivot_row[i] * inverse;
-      subtract_multiple(factor, pivot_row, row, p);
-      row[p] = -factor;
-      subtract_multiple(factor, pivot_row + i, row + i, d - i);
+/// The same for any columns, from left to right. Rows of a `lower` matrix are skipped where 0.
+void combine(Combination terms, bool lower, Range columns, bool keep, double scale, double* out) {
+  constexpr int kCount = 4;
+  for (; columns.size() > 0; columns.begin += kCount * kLanes<double>) {
+    if (lower) terms.rows.begin = std::max(terms.rows.begin, columns.begin);
+    if (columns.size() <= kLanes<double>) {
+      combine_tile<1>(terms, columns, keep, scale, out);
+    } else {
+      combine_tile<kCount>(terms, columns, keep, scale, out);
     }
-    const double scale = std::sqrt(inverse);
-    for (Index c = 0; c < p; ++c) pivot_row[c] *= scale;
-    pivot_row[p] = scale;
-    std::fill(pivot_row + p + 1, pivot_row + d, 0.0);
+  }
+}
+
+// Eigen is built for the baseline CPU, where this would rival a pass over thousands of rows.
+bool invert_cholesky(double* matrix, Index d) {
+  // Row i of Lᵀ goes into the upper triangle, with the inverse of its diagonal entry.
+  for (Index i = 0; i < d; ++i) {
+    double* row = matrix + i * d;
+    combine({matrix, d, {0, i}, matrix + i, d}, false, {i, d}, true, 1, row);
+    if (!(row[i] > 0 && std::isfinite(row[i]))) return false;
+    const double inverse = row[i] = 1 / std::sqrt(row[i]);
+    for (Index c = i + 1; c < d; ++c) row[c] *= inverse;
+  }
+  for (Index i = 0; i < d; ++i) {
+    for (Index c = 0; c < i; ++c) matrix[i * d + c] = std::exchange(matrix[c * d + i], 0);
+  }
+  for (Index i = 1; i < d; ++i) {
+    double* row = matrix + i * d;
+    combine({matrix, d, {0, i}, row, 1}, true, {0, i}, false, row[i], row);
   }
   return true;
 }
 
 void gram_of_lower(const double* lower, Index d, double* gram) {
   for (Index a = 0; a < d; ++a) {
-    double* row = gram + a * d;
-    std::fill_n(row, a + 1, 0.0);
-    for (Index p = a; p < d; ++p) subtract_multiple(-lower[p * d + a], lower + p * d, row, a + 1);
-    for (Index b = 0; b < a; ++b) gram[b * d + a] = row[b];
+    combine({lower, d, {a, d}, lower + a, d}, true, {0, a + 1}, false, -1, gram + a * d);
+    for (Index b = 0; b < a; ++b) gram[b * d + a] = gram[a * d + b];
   }
 }
 

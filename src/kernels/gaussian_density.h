@@ -21,7 +21,7 @@ void diagonal_log_densities(MatrixView<T> columns, Index rows, const DiagonalGau
                             Range components, MatrixSpan<T> table);
 
 /// Rows of a triangular matrix that are applied together.
-constexpr int kPanel = 4;
+constexpr int kPanel = 6;
 
 /// Writes the d (d + 1) / 2 entries of a lower triangular matrix in the order that they are used.
 template <class T>

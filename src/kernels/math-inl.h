@@ -28,13 +28,18 @@ struct FloatFormat {
   static constexpr T kLn2Low = static_cast<T>(std::numbers::ln2_v<long double> - kLn2High);
 };
 
-/// The polynomial with these coefficients, constant term first.
+/// The polynomial with these coefficients, constant term first. The odd and the even terms are
+/// summed apart, which halves the chain of dependent operations.
 template <class V, class T, std::size_t N>
 HWY_INLINE V polynomial(V x, const std::array<T, N>& coefficients) {
-  V sum = broadcast(coefficients[N - 1]);
+  const V square = x * x;
+  V sums[2];
   COVEY_UNROLL
-  for (std::size_t i = N - 1; i > 0; --i) sum = hn::MulAdd(sum, x, broadcast(coefficients[i - 1]));
-  return sum;
+  for (std::size_t i = N - 1; i > 0; --i) {
+    const V coefficient = broadcast(coefficients[i]);
+    sums[i % 2] = i + 2 >= N ? coefficient : hn::MulAdd(sums[i % 2], square, coefficient);
+  }
+  return hn::MulAdd(hn::MulAdd(sums[0], x, sums[1]), x, broadcast(coefficients[0]));
 }
 
 /// e^x within 3 units in the last place, for x up to 709 (88 in float); larger x gives rubbish.

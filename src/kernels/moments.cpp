@@ -1,6 +1,9 @@
 #include "kernels/moments.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 
 #include "kernels/dispatch.h"
 
@@ -8,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/moments.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/vector-inl.h"
+#include "kernels/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::HWY_NAMESPACE {
@@ -22,23 +25,6 @@ HWY_INLINE void add_to(double* sums, Vec<float> values) {
   for (Index i = 0; i < kLanes<float>; i += kLanes<double>) {
     add_to(sums + i, load_as_double(lanes + i));
   }
-}
-
-/// Calls `body(i, values)` for each vector of `values`, the last one filled up with zeros.
-template <class T, class Body>
-HWY_INLINE void for_vectors(std::span<const T> values, const Body& body) {
-  const Index count = std::ssize(values);
-  Index i = 0;
-  for (; i + kLanes<T> <= count; i += kLanes<T>) body(i, load(values.data() + i));
-  if (i < count) body(i, load_first(Tag<T>(), values.data() + i, count - i));
-}
-
-/// Calls `body(size, first)` for tiles of at most `kMost` that cover [0, count). `size` is a
-/// compile-time constant.
-template <int kMost, class Body>
-HWY_INLINE void for_tiles(Index count, const Body& body, Index first = 0) {
-  for (; first + kMost <= count; first += kMost) body(std::integral_constant<int, kMost>(), first);
-  if constexpr (kMost > 1) for_tiles<kMost - 1>(count, body, first);
 }
 
 template <class T>
@@ -55,16 +41,32 @@ HWY_FLATTEN double sum(std::span<const T> values) {
   return sum_of_lanes(even + odd);
 }
 
+/// For each byte, the positions of its set bits, one a byte.
+constexpr auto kSetBits = [] {
+  std::array<std::array<RowNumber, 8>, 256> table{};
+  for (int byte = 0; byte < 256; ++byte) {
+    for (int bit = 0, count = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) != 0) table[byte][count++] = bit;
+    }
+  }
+  return table;
+}();
+
+// Highway 1.0's Compress copies its whole table on every call.
 template <class T>
-HWY_FLATTEN Index select_above(std::span<const T> weights, T threshold, RowNumber<T>* selected) {
-  const Tag<RowNumber<T>> tag;
-  auto numbers = hn::Iota(tag, 0);
+HWY_FLATTEN Index select_above(std::span<const T> weights, T threshold, RowNumber* selected) {
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
   Index count = 0;
-  for_vectors(weights, [&](Index, Vec<T> weight) HWY_ATTR {
-    const auto above = hn::RebindMask(tag, weight > broadcast(threshold));
-    store(hn::Compress(numbers, above), selected + count);
-    count += hn::CountTrue(tag, above);
-    numbers += broadcast<RowNumber<T>>(kLanes<T>);
+  for_vectors(weights, [&](Index i, Vec<T> weight) HWY_ATTR {
+    std::uint8_t bits[8];
+    hn::StoreMaskBits(Tag<T>(), weight > broadcast(threshold), bits);
+    COVEY_UNROLL
+    for (Index part = 0; part < (kLanes<T> + 7) / 8; ++part) {
+      const auto numbers =
+          std::bit_cast<std::uint64_t>(kSetBits[bits[part]]) + (i + 8 * part) * kEachByte;
+      std::memcpy(selected + count, &numbers, std::min<Index>(kLanes<T>, 8));
+      count += hwy::PopCount(bits[part]);
+    }
   });
   return count;
 }
@@ -112,7 +114,7 @@ HWY_FLATTEN void add_column_moments(MatrixView<T> columns, std::span<const T> we
 /// `keep(n, column, gap, weighted gap)` sees each vector of the n-th selected row.
 template <int kCount, bool kSquares, class T, class Keep>
 HWY_INLINE void add_row_sums(MatrixView<T> rows, const T* weights,
-                             std::span<const RowNumber<T>> selected, const MomentSums<T>& moments,
+                             std::span<const RowNumber> selected, const MomentSums<T>& moments,
                              Index first, const Keep& keep) {
   Vec<T> shift[kCount], sums[kCount], squares[kCount];
   COVEY_UNROLL
@@ -171,8 +173,8 @@ HWY_INLINE void add_scatter_tile(const T* weighted, const T* gaps, Index count, 
 
 template <class T>
 HWY_FLATTEN void add_row_moments(MatrixView<T> rows, Index d, const T* weights,
-                                 std::span<const RowNumber<T>> selected,
-                                 const MomentSums<T>& moments, T* scratch) {
+                                 std::span<const RowNumber> selected, const MomentSums<T>& moments,
+                                 T* scratch) {
   const Index vectors = divide_up(d, kLanes<T>);
   if (moments.diagonal) {
     for_tiles<4>(vectors, [&](auto size, Index first) HWY_ATTR {
@@ -186,7 +188,7 @@ HWY_FLATTEN void add_row_moments(MatrixView<T> rows, Index d, const T* weights,
     const Index count = std::min(kScatterBatch, std::ssize(selected) - begin);
     T* gaps = scratch;
     T* weighted_gaps = scratch + count * width;
-    const auto keep = [&](Index n, Index c, Vec<T> gap, Vec<T> weighted) HWY_ATTR {
+    const auto keep = [=](Index n, Index c, Vec<T> gap, Vec<T> weighted) HWY_ATTR {
       store(gap, gaps + n * width + c);
       store(weighted, weighted_gaps + n * width + c);
     };
@@ -231,7 +233,7 @@ double dot(std::span<const double> left, const double* right) {
 }
 
 template <class T>
-Index select_above(std::span<const T> weights, T threshold, RowNumber<T>* selected) {
+Index select_above(std::span<const T> weights, T threshold, RowNumber* selected) {
   return COVEY_DISPATCH(select_above<T>)(weights, threshold, selected);
 }
 
@@ -243,16 +245,16 @@ void add_column_moments(MatrixView<T> columns, std::span<const T> weights,
 
 template <class T>
 void add_row_moments(MatrixView<T> rows, Index d, const T* weights,
-                     std::span<const RowNumber<T>> selected, const MomentSums<T>& moments,
+                     std::span<const RowNumber> selected, const MomentSums<T>& moments,
                      T* scratch) {
   COVEY_DISPATCH(add_row_moments<T>)(rows, d, weights, selected, moments, scratch);
 }
 
-#define COVEY_INSTANTIATE(T)                                                                   \
-  template double sum(std::span<const T>);                                                     \
-  template Index select_above(std::span<const T>, T, RowNumber<T>*);                           \
-  template void add_column_moments(MatrixView<T>, std::span<const T>, const MomentSums<T>&);   \
-  template void add_row_moments(MatrixView<T>, Index, const T*, std::span<const RowNumber<T>>, \
+#define COVEY_INSTANTIATE(T)                                                                 \
+  template double sum(std::span<const T>);                                                   \
+  template Index select_above(std::span<const T>, T, RowNumber*);                            \
+  template void add_column_moments(MatrixView<T>, std::span<const T>, const MomentSums<T>&); \
+  template void add_row_moments(MatrixView<T>, Index, const T*, std::span<const RowNumber>,  \
                                 const MomentSums<T>&, T*);
 COVEY_INSTANTIATE(float)
 COVEY_INSTANTIATE(double)

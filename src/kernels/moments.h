@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <span>
-#include <type_traits>
+
 
 #include "kernels/transpose.h"
 
@@ -15,14 +15,13 @@ double sum(std::span<const T> values);
 
 double dot(std::span<const double> left, const double* right);
 
-/// An integer as wide as T.
-template <class T>
-using RowNumber = std::conditional_t<sizeof(T) == 8, std::int64_t, std::int32_t>;
+/// A row's place in its block.
+using RowNumber = std::uint8_t;
 
-/// Lists the positions of the weights above a threshold of 0 or more, and returns their number.
-/// `selected` has room for `table_width` of them.
+/// Lists the positions of those of at most 256 weights that are above a threshold of 0 or more, and
+/// returns their number. `selected` has room for 256.
 template <class T>
-Index select_above(std::span<const T> weights, T threshold, RowNumber<T>* selected);
+Index select_above(std::span<const T> weights, T threshold, RowNumber* selected);
 
 /// Where the moments of gap = row - shift go. A block is summed in T, and then added in double.
 template <class T>
@@ -41,13 +40,13 @@ void add_column_moments(MatrixView<T> columns, std::span<const T> weights,
                         const MomentSums<T>& moments);
 
 /// Rows that `add_row_moments` centres at a time.
-constexpr Index kScatterBatch = 128;
+constexpr Index kScatterBatch = 64;
 
 /// For many columns: they lie across the lanes, as `load_rows` leaves them, so rows can be skipped.
 /// `moments.width` is `rows.cols()`, and `scratch` holds 2 x `kScatterBatch` such rows.
 template <class T>
 void add_row_moments(MatrixView<T> rows, Index d, const T* weights,
-                     std::span<const RowNumber<T>> selected, const MomentSums<T>& moments,
+                     std::span<const RowNumber> selected, const MomentSums<T>& moments,
                      T* scratch);
 
 }  // namespace covey::kernels

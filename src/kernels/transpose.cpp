@@ -8,6 +8,8 @@
 #define HWY_TARGET_INCLUDE "kernels/transpose.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
+
 #include "kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -65,19 +67,54 @@ void transpose(const T* from, Index from_stride, Index rows, Index cols, T* to, 
   }
 }
 
+/// The hardware does not see that squares taken across rows add up to a sequential read.
 template <class T>
-bool load_columns(MatrixView<T> rows, const T* origin, MatrixSpan<T> columns) {
+HWY_INLINE void prefetch_square(const T* from, Index bytes_ahead) {
+  const auto address = reinterpret_cast<std::uintptr_t>(from) + bytes_ahead;
+  COVEY_UNROLL
+  for (Index at = 0; at < kLanes<T> * Index{sizeof(Vec<T>)}; at += 64) {
+    hwy::Prefetch(reinterpret_cast<const char*>(address + at));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
+/// Gives `take(column, first_row, values)` the whole vectors of rows of `kCols` columns, and
+/// returns the number of those rows.
+template <int kCols, class T, class Take>
+HWY_INLINE Index deinterleave(MatrixView<T> rows, const Take& take) {
+  Index i = 0;
+  for (; i + kLanes<T> <= rows.rows(); i += kLanes<T>) {
+    Vec<T> v[4];
+    if constexpr (kCols == 1) v[0] = load(rows.row(i));
+    if constexpr (kCols == 2) hn::LoadInterleaved2(Tag<T>(), rows.row(i), v[0], v[1]);
+    if constexpr (kCols == 3) hn::LoadInterleaved3(Tag<T>(), rows.row(i), v[0], v[1], v[2]);
+    if constexpr (kCols == 4) hn::LoadInterleaved4(Tag<T>(), rows.row(i), v[0], v[1], v[2], v[3]);
+    COVEY_UNROLL
+    for (int c = 0; c < kCols; ++c) take(c, i, v[c]);
+  }
+  return i;
+}
+
+template <class T>
+HWY_FLATTEN bool load_columns(MatrixView<T> rows, const T* origin, MatrixSpan<T> columns) {
+  const Index d = rows.cols();
   auto missing = hn::FirstN(Tag<T>(), 0);
-  for (Index i = 0; i < rows.rows(); i += kLanes<T>) {
-    for (Index j = 0; j < rows.cols(); j += kLanes<T>) {
-      const Index width = std::min(kLanes<T>, rows.cols() - j);
+  const auto take = [&missing, origin, columns](Index c, Index i, Vec<T> values) HWY_ATTR {
+    missing = hn::Or(missing, hn::IsNaN(values));
+    store(origin ? values - broadcast(origin[c]) : values, columns.row(c) + i);
+  };
+  Index i = d == 1 ? deinterleave<1>(rows, take) : d == 2 ? deinterleave<2>(rows, take)
+          : d == 3 ? deinterleave<3>(rows, take) : d == 4 ? deinterleave<4>(rows, take) : 0;
+  const Index bytes_ahead = std::max<Index>(4096, kLanes<T> * d * sizeof(T));
+  for (; i < rows.rows(); i += kLanes<T>) {
+    for (Index j = 0; j < d; j += kLanes<T>) {
+      prefetch_square(rows.row(i), bytes_ahead + j * sizeof(Vec<T>));
+      const Index width = std::min(kLanes<T>, d - j);
       Vec<T> square[kLanes<T>];
-      load_transposed(rows.row(i) + j, rows.cols(), rows.rows() - i, width, square);
+      load_transposed(rows.row(i) + j, d, rows.rows() - i, width, square);
       COVEY_UNROLL
       for (Index c = 0; c < kLanes<T>; ++c) {
         if (c >= width) break;
-        missing = hn::Or(missing, hn::IsNaN(square[c]));
-        store(square[c] - broadcast<T>(origin ? origin[j + c] : 0), columns.row(j + c) + i);
+        take(j + c, i, square[c]);
       }
     }
   }

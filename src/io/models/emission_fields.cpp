@@ -1,0 +1,49 @@
+#include "io/models/emission_fields.h"
+
+#include <array>
+
+namespace covey {
+namespace {
+
+Json write_covariances(const GaussianEmission& model) {
+  const Matrix<double>& rows = model.covariances;
+  const Index d = model.n_features();
+  if (model.covariance_type == CovarianceType::diag) return rows;
+  if (model.covariance_type == CovarianceType::spherical) return Json::Numbers(rows.row(0), rows.row(rows.rows()));
+  Json::Array matrices;
+  for (Index g = 0; g < rows.rows(); ++g) matrices.emplace_back(MatrixView(rows.row(g), d, d));
+  if (model.covariance_type == CovarianceType::tied && rows.rows() == 1) return matrices[0];
+  return matrices;
+}
+
+Matrix<double> read_covariances(const JsonField& field, CovarianceType type, Index k, Index d) {
+  if (type == CovarianceType::diag) return field.matrix(k, d);
+  if (type == CovarianceType::spherical) return {k, 1, field.numbers(k)};
+  const bool tied = type == CovarianceType::tied;
+  std::vector<JsonField> matrices = field.items(tied ? JsonField::kAny : k);
+  if (tied && (matrices.empty() || std::holds_alternative<Json::Numbers>(matrices[0].json().value()))) matrices = {field};
+  std::vector<double> values;
+  for (const JsonField& item : matrices) {
+    const Matrix<double> matrix = item.matrix(d, d);
+    values.insert(values.end(), matrix.row(0), matrix.row(d));
+  }
+  return {std::ssize(matrices), d * d, std::move(values)};
+}
+
+}  // namespace
+
+void write_gaussian(const GaussianEmission& model, Json& object) {
+  object.set("covariance_type", name(model.covariance_type)).set("means", model.means);
+  object.set("covariances", write_covariances(model));
+}
+
+GaussianEmission read_gaussian(const JsonField& object) {
+  using enum CovarianceType;
+  const std::array names = {name(full), name(tied), name(diag), name(spherical)};
+  const auto type = static_cast<CovarianceType>(object["covariance_type"].choice(names));
+  Matrix<double> means = object["means"].matrix();
+  Matrix<double> covariances = read_covariances(object["covariances"], type, means.rows(), means.cols());
+  return {type, std::move(means), std::move(covariances)};
+}
+
+}  // namespace covey

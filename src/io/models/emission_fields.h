@@ -1,0 +1,26 @@
+// Emissions as members of a JSON object, for the files of mixtures and HMMs.
+#pragma once
+
+#include "covey/emissions.h"
+#include "covey/error.h"
+#include "covey/json.h"
+
+namespace covey {
+
+/// "covariance_type", "means" and "covariances". The last is shaped as in scikit-learn; several
+/// tied covariances are a list of matrices.
+void write_gaussian(const GaussianEmission& model, Json& object);
+/// Checks the shapes. The values are left to `validate`.
+GaussianEmission read_gaussian(const JsonField& object);
+
+/// Calls `validate`, and turns its complaint into one about the file.
+template <class Model>
+void validate_as_data(const Model& model) {
+  try {
+    validate(model);
+  } catch (const ParameterError& error) {
+    throw DataError(error.what());
+  }
+}
+
+}  // namespace covey
