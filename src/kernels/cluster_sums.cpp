@@ -1,0 +1,149 @@
+#include "kernels/cluster_sums.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cluster_sums.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/frame-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace covey::kernels::HWY_NAMESPACE {
+
+/// Adds weight * (row - anchor) to `offsets`, and returns |row - anchor|^2.
+template <class T>
+HWY_INLINE double add_offset(const T* row, Index cols, double weight, const double* anchor,
+                             double* offsets) {
+  constexpr Index kStep = kLanes<double>;
+  const auto add = [&](Vec<double> values, Index j, Vec<double> squares) HWY_ATTR {
+    const auto gap = values - load(anchor + j);
+    store(hn::MulAdd(gap, broadcast(weight), load(offsets + j)), offsets + j);
+    return hn::MulAdd(gap, gap, squares);
+  };
+  Vec<double> even = broadcast(0.0);
+  Vec<double> odd = even;
+  Index j = 0;
+  for (; j + 2 * kStep <= cols; j += 2 * kStep) {
+    even = add(load_as_double(row + j), j, even);
+    odd = add(load_as_double(row + j + kStep), j + kStep, odd);
+  }
+  for (; j < cols; j += kStep) {
+    even = add(load_as_double(row + j, std::min(kStep, cols - j)), j, even);
+  }
+  return sum_of_lanes(even + odd);
+}
+
+template <class T>
+void apply_moves(RowSet<T> rows, const double* weights, std::span<const Move> moves,
+                 MatrixView<double> anchors, ClusterSums& sums) {
+  const Index ahead = rows.cols > 64 ? 2 : 12;
+  const MatrixSpan<double> offsets = sums.offsets.span();
+  Tally* tallies = sums.tallies.data();
+  for (Index m = 0; m < std::ssize(moves); ++m) {
+    if (m + ahead < std::ssize(moves)) prefetch_row(rows.row(moves[m + ahead].row), rows.cols);
+    const auto [i, from, to] = moves[m];
+    const double weight = weights == nullptr ? 1 : weights[i];
+    if (weight == 0) continue;
+    const T* row = rows.row(i);
+    tallies[to].add(weight, add_offset(row, rows.cols, weight, anchors.row(to), offsets.row(to)));
+    if (from == kNoCluster) continue;
+    tallies[from].remove(weight,
+                         add_offset(row, rows.cols, -weight, anchors.row(from), offsets.row(from)));
+  }
+}
+
+void best_centers(const ClusterSums& sums, MatrixView<double> anchors, Range clusters,
+                  CenterRule rule, MatrixView<double> old_centers, MatrixSpan<double> new_centers,
+                  ClusterStep* steps) {
+  constexpr Index kStep = kLanes<double>;
+  const Tag<double> tag;
+  const Index cols = old_centers.cols();
+  for (Index c = clusters.begin; c < clusters.end; ++c) {
+    const Tally& tally = sums.tallies[c];
+    const double* anchor = anchors.row(c);
+    const double* offsets = sums.offsets.row(c);
+    const double* old_center = old_centers.row(c);
+    const auto weight = broadcast(tally.weight);
+    // The weight can cancel while rows remain; the caller then sums afresh.
+    const bool empty = tally.count == 0 || tally.weight <= 0;
+    double length = 1;
+    if (rule.unit_length && !empty) {
+      auto squares = broadcast(0.0);
+      for (Index j = 0; j < cols; j += kStep) {
+        const auto mean = load(anchor + j) + load(offsets + j) / weight;
+        squares = hn::MulAdd(mean, mean, squares);
+      }
+      length = std::sqrt(sum_of_lanes(squares));
+    }
+    if (empty || length == 0) {
+      // Rows whose mean is zero are as far from one unit vector as from another.
+      std::copy_n(old_center, cols, new_centers.row(c));
+      const double sse = empty ? 0 : 2 * tally.weight;
+      steps[c] = {sse / 2, sse, 0};
+      continue;
+    }
+    auto explained = broadcast(0.0);
+    auto excess = explained;
+    auto shift = explained;
+    for (Index j = 0; j < cols; j += kStep) {
+      const Index count = std::min(kStep, cols - j);
+      const auto mean_offset = load(offsets + j) / weight;
+      const auto old_value = load_first(tag, old_center + j, count);
+      const auto gap = (old_value - load(anchor + j)) - mean_offset;
+      auto value = load(anchor + j) + mean_offset;
+      if (rule.unit_length) value = value * broadcast(1 / length);
+      if (rule.single_precision) {
+        value = hn::PromoteTo(tag, hn::DemoteTo(hn::Rebind<float, Tag<double>>(), value));
+      }
+      store_first(tag, value, new_centers.row(c) + j, count);
+      explained = hn::MulAdd(mean_offset, load(offsets + j), explained);
+      excess = hn::MulAdd(gap, gap, excess);
+      shift = hn::MulAdd(value - old_value, value - old_value, shift);
+    }
+    const double scatter = std::max(0.0, tally.squares - sum_of_lanes(explained));
+    steps[c] = {scatter, scatter + tally.weight * sum_of_lanes(excess), sum_of_lanes(shift)};
+  }
+}
+
+}  // namespace covey::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace covey::kernels {
+
+ClusterSums& ClusterSums::operator+=(const ClusterSums& other) {
+  for (Index i = 0; i < offsets.size(); ++i) offsets.data()[i] += other.offsets.data()[i];
+  for (Index c = 0; c < offsets.rows(); ++c) {
+    const Tally& more = other.tallies[c];
+    tallies[c].count += more.count;
+    tallies[c].weight += more.weight;
+    tallies[c].squares += more.squares;
+    tallies[c].lost_weight += more.lost_weight;
+    tallies[c].lost_squares += more.lost_squares;
+  }
+  return *this;
+}
+
+template <class T>
+void apply_moves(RowSet<T> rows, const double* weights, std::span<const Move> moves,
+                 MatrixView<double> anchors, ClusterSums& sums) {
+  COVEY_DISPATCH(apply_moves<T>)(rows, weights, moves, anchors, sums);
+}
+
+void best_centers(const ClusterSums& sums, MatrixView<double> anchors, Range clusters,
+                  CenterRule rule, MatrixView<double> old_centers, MatrixSpan<double> new_centers,
+                  ClusterStep* steps) {
+  COVEY_DISPATCH(best_centers)(sums, anchors, clusters, rule, old_centers, new_centers, steps);
+}
+
+template void apply_moves(RowSet<float>, const double*, std::span<const Move>, MatrixView<double>,
+                          ClusterSums&);
+template void apply_moves(RowSet<double>, const double*, std::span<const Move>, MatrixView<double>,
+                          ClusterSums&);
+
+}  // namespace covey::kernels
+#endif

@@ -1,0 +1,320 @@
+#include "kernels/panels.h"
+
+#include <algorithm>
+#include <bit>
+#include <cfloat>
+#include <cmath>
+
+#include "kernels/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/panels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/frame-inl.h"
+#include "kernels/transpose-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace covey::kernels::HWY_NAMESPACE {
+namespace {
+
+using Floats = Vec<float>;
+using Ints = Vec<std::int32_t>;
+constexpr Tag<float> kFloats;
+constexpr Tag<std::int32_t> kInts;
+constexpr Index kPanelRows = kLanes<float>;
+
+// With 32 registers: 16 sums, 4 panels, and the best two so far for each panel.
+constexpr int kTilePanels = kRegisters / 8;
+constexpr int kTileCenters = 4;
+constexpr Index kTileRows = kTilePanels * kPanelRows;
+
+/// Calls `use(candidate's place, panel, squared distances)` for kCount candidates from `first` on.
+template <int kCount, class Use>
+HWY_INLINE void distance_tile(const float* panels, MatrixView<float> centers,
+                              const Label* candidates, Index first, const Use& use) {
+  const Index cols = centers.cols();
+  const float* center[kCount];
+  Floats sums[kCount][kTilePanels];
+  COVEY_UNROLL
+  for (int c = 0; c < kCount; ++c) {
+    center[c] = centers.row(candidates[first + c]);
+    COVEY_UNROLL
+    for (int p = 0; p < kTilePanels; ++p) {
+      const Floats gap = load(panels + p * cols * kPanelRows) - broadcast(center[c][0]);
+      sums[c][p] = gap * gap;
+    }
+  }
+  for (Index j = 1; j < cols; ++j) {
+    COVEY_UNROLL
+    for (int c = 0; c < kCount; ++c) {
+      COVEY_UNROLL
+      for (int p = 0; p < kTilePanels; ++p) {
+        const Floats gap = load(panels + (p * cols + j) * kPanelRows) - broadcast(center[c][j]);
+        sums[c][p] = hn::MulAdd(gap, gap, sums[c][p]);
+      }
+    }
+  }
+  COVEY_UNROLL
+  for (int c = 0; c < kCount; ++c) {
+    COVEY_UNROLL
+    for (int p = 0; p < kTilePanels; ++p) use(first + c, p, sums[c][p]);
+  }
+}
+
+template <class Use>
+HWY_INLINE void for_distances(const float* panels, MatrixView<float> centers,
+                              std::span<const Label> candidates, const Use& use) {
+  const Index count = std::ssize(candidates);
+  Index c = 0;
+  for (; c + kTileCenters <= count; c += kTileCenters) {
+    distance_tile<kTileCenters>(panels, centers, candidates.data(), c, use);
+  }
+  if (c + 2 <= count) {
+    distance_tile<2>(panels, centers, candidates.data(), c, use);
+    c += 2;
+  }
+  if (c < count) distance_tile<1>(panels, centers, candidates.data(), c, use);
+}
+
+/// What a computed squared distance must exceed for the true one to exceed that of `best`.
+///
+/// With u = 2^-24, framing moves a distance r by at most u (|x| + |c|) <= u (2 |x| + r), and the
+/// sum of squares by (cols + 2) u of itself. The two distances' absolute errors, b = 4 u |x|, are
+/// split off by (r + b)^2 <= (1 + e) r^2 + (1 + 1/e) b^2 with e = 2^-16. The last term covers
+/// underflow.
+class Margin {
+ public:
+  Margin(Index cols, std::int32_t label_mask) {
+    const double relative = 0x1p-24 * static_cast<double>(cols + 8) + 0x1p-23 * (label_mask + 1);
+    // Each of the two distances may be off by `relative`, which must be small for this to hold.
+    factor_ = relative < 0.125 ? static_cast<float>(1 + 3 * relative + 0x1p-15) : INFINITY;
+  }
+  HWY_INLINE Floats above(Floats best, Floats squared_norm) const {
+    const Floats absolute = hn::MulAdd(squared_norm, broadcast(0x1p-26F), broadcast(0x1p-100F));
+    return hn::MulAdd(best, broadcast(factor_), absolute);
+  }
+
+ private:
+  float factor_;
+};
+
+/// Calls `use(first row, label or kUnsure, best key, second key)` for each panel. A key is a
+/// squared distance with its centre in the bits of `label_mask`; as integers, keys order as
+/// distances do.
+template <class Use>
+HWY_INLINE void for_nearest_two(PanelBlock block, MatrixView<float> centers,
+                                std::span<const Label> candidates, std::int32_t label_mask,
+                                const Use& use) {
+  const Margin margin(block.cols, label_mask);
+  const Ints distance_bits = broadcast(~label_mask);
+  for (Index row = 0; row < block.rows; row += kTileRows) {
+    const float* panels = block.values + row * block.cols;
+    Ints best[kTilePanels];
+    Ints second[kTilePanels];
+    Floats norms[kTilePanels];
+    COVEY_UNROLL
+    for (int p = 0; p < kTilePanels; ++p) {
+      best[p] = second[p] = hn::BitCast(kInts, broadcast(FLT_MAX));
+    }
+    for_distances(panels, centers, candidates, [&](Index c, int p, Floats distance) HWY_ATTR {
+      const Ints key =
+          hn::OrAnd(broadcast(candidates[c]), hn::BitCast(kInts, distance), distance_bits);
+      second[p] = hn::Min(second[p], hn::Max(best[p], key));
+      best[p] = hn::Min(best[p], key);
+    });
+    COVEY_UNROLL
+    for (int p = 0; p < kTilePanels; ++p) norms[p] = broadcast(0.0F);
+    for (Index j = 0; j < block.cols; ++j) {
+      COVEY_UNROLL
+      for (int p = 0; p < kTilePanels; ++p) {
+        const Floats value = load(panels + (p * block.cols + j) * kPanelRows);
+        norms[p] = hn::MulAdd(value, value, norms[p]);
+      }
+    }
+    COVEY_UNROLL
+    for (int p = 0; p < kTilePanels; ++p) {
+      // False for a row with NaN or one too large for float32, as it should be.
+      const auto sure = hn::Gt(hn::BitCast(kFloats, second[p]),
+                               margin.above(hn::BitCast(kFloats, best[p]), norms[p]));
+      const Ints label = hn::IfThenElse(hn::RebindMask(kInts, sure),
+                                        hn::AndNot(distance_bits, best[p]), broadcast(kUnsure));
+      use(row + p * kPanelRows, label, best[p], second[p]);
+    }
+  }
+}
+
+std::int32_t label_mask_for(Index n_centers) {
+  return static_cast<std::int32_t>(std::bit_ceil(static_cast<std::size_t>(n_centers)) - 1);
+}
+
+}  // namespace
+
+template <class T>
+void pack_block(RowSet<T> rows, Range range, Frame<T> frame, float* block) {
+  const Index cols = rows.cols;
+  for (Index first = 0; first < kBlockRows; first += kPanelRows) {
+    const T* source[kPanelRows];
+    for (Index r = 0; r < kPanelRows; ++r) {
+      const Index i = range.begin + first + r;
+      source[r] = rows.row(std::min(i, range.end - 1));
+      if (i + kPanelRows < range.end && (rows.selection != nullptr || cols > kPanelRows)) {
+        prefetch_row(rows.row(i + kPanelRows), cols);
+      }
+    }
+    float* panel = block + first * cols;
+    const auto pack_columns = [&](Index j, Index count) HWY_ATTR {
+      Floats square[kPanelRows];
+      COVEY_UNROLL
+      for (Index r = 0; r < kPanelRows; ++r) square[r] = load_framed(source[r], frame, j, count);
+      transpose<float>(square);
+      COVEY_UNROLL
+      for (Index c = 0; c < kPanelRows; ++c) {
+        if (c < count) store(square[c], panel + (j + c) * kPanelRows);
+      }
+    };
+    Index j = 0;
+    for (; j + kPanelRows <= cols; j += kPanelRows) pack_columns(j, kPanelRows);
+    if (j < cols) pack_columns(j, cols - j);
+  }
+}
+
+void nearest_in_block(PanelBlock block, MatrixView<float> centers,
+                      std::span<const Label> candidates, bool flag_changes, Label* labels,
+                      Flagged& flagged) {
+  Index count = 0;
+  const auto record = [&](Index row, Ints label, Ints /*best*/, Ints /*second*/) HWY_ATTR {
+    const Index left = block.rows - row;
+    if (left <= 0) return;
+    const bool whole = left >= kPanelRows;
+    const Ints old = whole ? load(labels + row) : load_first(kInts, labels + row, left);
+    auto flag = hn::Eq(label, broadcast(kUnsure));
+    if (flag_changes) flag = hn::Or(flag, hn::Ne(label, old));
+    if (whole) {
+      store(label, labels + row);
+    } else {
+      store_first(kInts, label, labels + row, left);
+      flag = hn::And(flag, hn::FirstN(kInts, left));
+    }
+    store(hn::Compress(hn::Iota(kInts, row), flag), flagged.rows + count);
+    store(hn::Compress(old, flag), flagged.old_labels + count);
+    count += hn::CountTrue(kInts, flag);
+  };
+  for_nearest_two(block, centers, candidates, label_mask_for(centers.rows()), record);
+  flagged.count = count;
+}
+
+void two_nearest_in_block(PanelBlock block, MatrixView<float> centers, std::span<const Label> all,
+                          BlockRunnersUp& found) {
+  const std::int32_t mask = label_mask_for(centers.rows());
+  const auto record = [&](Index row, Ints label, Ints best, Ints second) HWY_ATTR {
+    const auto overflowed = hn::Eq(second, hn::BitCast(kInts, broadcast(FLT_MAX)));
+    store(hn::IfThenElse(overflowed, broadcast(kUnsure), label), found.first + row);
+    store(hn::And(second, broadcast(mask)), found.second + row);
+    store(hn::BitCast(kFloats, hn::And(best, broadcast(~mask))), found.first_distance + row);
+    store(hn::BitCast(kFloats, hn::And(second, broadcast(~mask))), found.second_distance + row);
+  };
+  for_nearest_two(block, centers, all, mask, record);
+}
+
+void block_distances(PanelBlock block, MatrixView<float> points, std::span<const Label> chosen,
+                     float* table) {
+  for (Index row = 0; row < kBlockRows; row += kTileRows) {
+    for_distances(block.values + row * block.cols, points, chosen,
+                  [&](Index c, int p, Floats distance)
+                      HWY_ATTR { store(distance, table + c * kBlockRows + row + p * kPanelRows); });
+  }
+}
+
+void bounding_box(PanelBlock block, float* box) {
+  for (Index j = 0; j < block.cols; ++j) {
+    Floats low = load(block.values + j * kPanelRows);
+    Floats high = low;
+    auto broken = hn::IsNaN(low);
+    for (Index row = kPanelRows; row < kBlockRows; row += kPanelRows) {
+      const Floats value = load(block.values + row * block.cols + j * kPanelRows);
+      low = hn::Min(low, value);
+      high = hn::Max(high, value);
+      broken = hn::Or(broken, hn::IsNaN(value));
+    }
+    const bool sound = hn::AllFalse(kFloats, broken);
+    box[j] = sound ? min_of_lanes(low) : -FLT_MAX;
+    box[block.cols + j] = sound ? max_of_lanes(high) : FLT_MAX;
+  }
+}
+
+Index centers_near_box(const float* box, MatrixView<float> columns, Index n_centers, float* scratch,
+                       Label* survivors) {
+  const Index cols = columns.rows();
+  const Floats zero = broadcast(0.0F);
+  // Every point of the box has some centre within this distance.
+  Floats reach = broadcast(FLT_MAX);
+  for (Index c = 0; c < n_centers; c += kPanelRows) {
+    Floats nearest = zero;
+    Floats farthest = zero;
+    for (Index j = 0; j < cols; ++j) {
+      const Floats below = broadcast(box[j]) - load(columns.row(j) + c);
+      const Floats above = load(columns.row(j) + c) - broadcast(box[cols + j]);
+      const Floats outside = hn::Max(hn::Max(below, above), zero);
+      const Floats across = hn::Min(below, above);
+      nearest = hn::MulAdd(outside, outside, nearest);
+      farthest = hn::MulAdd(across, across, farthest);
+    }
+    store(nearest, scratch + c);
+    reach = hn::IfThenElse(hn::Lt(farthest, reach), farthest, reach);
+  }
+  float corner = 0;
+  for (Index j = 0; j < cols; ++j) {
+    corner += std::max(box[j] * box[j], box[cols + j] * box[cols + j]);
+  }
+  const Floats limit = Margin(cols, 0).above(broadcast(min_of_lanes(reach)), broadcast(corner));
+  Index count = 0;
+  for (Index c = 0; c < n_centers; c += kPanelRows) {
+    const Ints labels = hn::Iota(kInts, c);
+    const auto keep = hn::AndNot(hn::RebindMask(kInts, hn::Gt(load(scratch + c), limit)),
+                                 hn::Lt(labels, broadcast(static_cast<Label>(n_centers))));
+    store(hn::Compress(labels, keep), survivors + count);
+    count += hn::CountTrue(kInts, keep);
+  }
+  return count;
+}
+
+}  // namespace covey::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace covey::kernels {
+
+template <class T>
+void pack_block(RowSet<T> rows, Range range, Frame<T> frame, float* block) {
+  COVEY_DISPATCH(pack_block<T>)(rows, range, frame, block);
+}
+
+template void pack_block(RowSet<float>, Range, Frame<float>, float*);
+template void pack_block(RowSet<double>, Range, Frame<double>, float*);
+
+void nearest_in_block(PanelBlock block, MatrixView<float> centers,
+                      std::span<const Label> candidates, bool flag_changes, Label* labels,
+                      Flagged& flagged) {
+  COVEY_DISPATCH(nearest_in_block)(block, centers, candidates, flag_changes, labels, flagged);
+}
+
+void two_nearest_in_block(PanelBlock block, MatrixView<float> centers, std::span<const Label> all,
+                          BlockRunnersUp& found) {
+  COVEY_DISPATCH(two_nearest_in_block)(block, centers, all, found);
+}
+
+void block_distances(PanelBlock block, MatrixView<float> points, std::span<const Label> chosen,
+                     float* table) {
+  COVEY_DISPATCH(block_distances)(block, points, chosen, table);
+}
+
+void bounding_box(PanelBlock block, float* box) { COVEY_DISPATCH(bounding_box)(block, box); }
+
+Index centers_near_box(const float* box, MatrixView<float> columns, Index n_centers, float* scratch,
+                       Label* survivors) {
+  return COVEY_DISPATCH(centers_near_box)(box, columns, n_centers, scratch, survivors);
+}
+
+}  // namespace covey::kernels
+#endif

@@ -1,0 +1,67 @@
+// Float32 distances with a row in each lane, so that nothing is ever reduced across lanes.
+//
+// A panel holds one vector's worth of framed rows, column after column. A block is `kBlockRows`
+// rows of panels; the last block repeats its last row to fill up.
+#pragma once
+
+#include <span>
+
+#include "core/range.h"
+#include "covey/matrix.h"
+#include "kernels/row_set.h"
+
+namespace covey::kernels {
+
+constexpr Index kBlockRows = 128;
+/// A centre's number rides in the low bits of its distance, so this is a hard limit.
+constexpr Index kMaxCenters = Index{1} << 22;
+/// A label that float32 could not settle.
+constexpr Label kUnsure = -1;
+
+struct PanelBlock {
+  const float* values;  ///< kBlockRows x cols
+  Index rows;           ///< those that are not padding
+  Index cols;
+};
+
+/// Packs `range`, at most `kBlockRows` long, into one block.
+template <class T>
+void pack_block(RowSet<T> rows, Range range, Frame<T> frame, float* block);
+
+/// The rows of a block that need the caller's attention.
+struct Flagged {
+  Index count;
+  std::int32_t rows[kBlockRows + 16];
+  Label old_labels[kBlockRows + 16];
+};
+
+/// Sets each row's label to its nearest of `candidates`, or to `kUnsure`. Flags the unsure rows
+/// and, with `flag_changes`, those whose label changed.
+void nearest_in_block(PanelBlock block, MatrixView<float> centers,
+                      std::span<const Label> candidates, bool flag_changes, Label* labels,
+                      Flagged& flagged);
+
+/// Each row's nearest two of all centres. `first` may be `kUnsure`; distances are approximate.
+struct BlockRunnersUp {
+  Label first[kBlockRows];
+  Label second[kBlockRows];
+  float first_distance[kBlockRows];
+  float second_distance[kBlockRows];
+};
+void two_nearest_in_block(PanelBlock block, MatrixView<float> centers, std::span<const Label> all,
+                          BlockRunnersUp& found);
+
+/// Writes the squared distances to the `chosen` points as a table of chosen x kBlockRows.
+void block_distances(PanelBlock block, MatrixView<float> points, std::span<const Label> chosen,
+                     float* table);
+
+/// Writes the lowest value of each column, then the highest.
+void bounding_box(PanelBlock block, float* box);
+
+/// Lists the centres that can be nearest to some point of `box`, and returns how many. `columns`
+/// holds the centres transposed, each row padded to 16; `scratch` and `survivors` take one such
+/// row, and 16 more.
+Index centers_near_box(const float* box, MatrixView<float> columns, Index n_centers, float* scratch,
+                       Label* survivors);
+
+}  // namespace covey::kernels

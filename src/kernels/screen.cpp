@@ -1,0 +1,399 @@
+#include "kernels/screen.h"
+
+#include <algorithm>
+#include <bit>
+#include <cfloat>
+#include <numeric>
+
+#define HWY_WANT_AVX3_DL
+#include "kernels/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/screen.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/transpose-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace covey::kernels::HWY_NAMESPACE {
+namespace {
+
+using Floats = Vec<float>;
+using Ints = Vec<std::int32_t>;
+using IntMask = hn::Mask<Tag<std::int32_t>>;
+constexpr Tag<float> kFloats;
+constexpr Tag<std::int32_t> kInts;
+constexpr Index kPanelRows = kLanes<float>;
+constexpr int kTilePanels = 2;
+constexpr int kTileCenters = kRegisters / 4;  // half of the registers hold sums
+constexpr Index kTileRows = kTilePanels * kPanelRows;
+constexpr float kUnderflow = 0x1p-100F;
+
+/// Adds the dot product of the codes in each word.
+template <CodeType kType>
+HWY_INLINE Ints add_dot(Ints rows, Ints center, Ints sum) {
+#if HWY_TARGET == HWY_AVX3_DL
+  // Highway 1.0.3 has no such operation, and does not enable the compiler's.
+  if constexpr (kType == CodeType::int8) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(rows.raw), "v"(center.raw));
+  } else {
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(rows.raw), "v"(center.raw));
+  }
+  return sum;
+#elif HWY_TARGET == HWY_SCALAR
+  const auto low = [](Ints word) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(word)); };
+  return sum + low(rows) * low(center) + hn::ShiftRight<16>(rows) * hn::ShiftRight<16>(center);
+#else
+  const hn::Repartition<std::int16_t, Tag<std::int32_t>> codes;
+  Ints odd = hn::Zero(kInts);
+  const Ints even = hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(codes, rows),
+                                                  hn::BitCast(codes, center), hn::Zero(kInts), odd);
+  return sum + hn::RearrangeToOddPlusEven(even, odd);
+#endif
+}
+
+HWY_INLINE IntMask at_most(Floats a, Floats b) { return hn::RebindMask(kInts, hn::Le(a, b)); }
+
+/// One panel of listed rows.
+class Panel {
+ public:
+  Panel() = default;
+  HWY_INLINE Panel(const std::int32_t* list, Index count)
+      : rows_(load(list)),
+        valid_(hn::FirstN(kInts, std::clamp<Index>(count, 0, kPanelRows))),
+        first_(list[0]),
+        adjacent_(count >= kPanelRows && list[kPanelRows - 1] - list[0] == kPanelRows - 1) {}
+
+  HWY_INLINE Ints rows() const { return rows_; }
+  HWY_INLINE IntMask valid() const { return valid_; }
+  HWY_INLINE Floats read(const float* by_row) const {
+    return adjacent_ ? load(by_row + first_) : hn::GatherIndex(kFloats, by_row, rows_);
+  }
+  HWY_INLINE void write(Floats values, float* by_row) const {
+    adjacent_ ? store(values, by_row + first_) : hn::ScatterIndex(values, kFloats, by_row, rows_);
+  }
+
+ private:
+  Ints rows_;
+  IntMask valid_;
+  Index first_;
+  bool adjacent_;
+};
+
+/// With x = x' + e and c = c' + f, where the primes are the codes, x.c differs from x'.c' by at
+/// most |e| |c| + |x'| |f|. So the squared distance is at least
+///   base(x) + base(c) - 2 x'.c' - spread(x) reach(c),
+/// and at most that plus twice all that was taken off.
+struct RowTerms {
+  Floats twice_step;
+  Floats base;
+  Floats spread;
+  Floats rounding;
+  Floats limit;
+};
+
+/// The lowest two bounds in a group. The lowest has its member's number in its last bits.
+struct LowestTwo {
+  Floats first;
+  Floats second;
+};
+
+template <CodeType kType>
+class Screener {
+ public:
+  Screener(const ScreenBlock& block, const ScreenCenters& centers, ScreenScratch scratch,
+           Shortlist& shortlist)
+      : block_(block),
+        centers_(centers),
+        scratch_(scratch),
+        shortlist_(shortlist),
+        words_(Codes::words(kType, centers.cols)),
+        stride_(Codes::stride(kType, centers.cols)),
+        member_mask_(std::bit_ceil(static_cast<std::uint32_t>(centers.group_size)) - 1) {}
+
+  ScreenWork run() {
+    shortlist_.size = 0;
+    const Index n_groups = centers_.n_groups();
+    if (block_.labels == nullptr) std::fill_n(shortlist_.limit, block_.capacity, FLT_MAX);
+    // Listing rows group by group costs about a fifth more than taking them all in one go.
+    if (block_.labels == nullptr || 5 * loosen_bounds() > 4 * block_.rows * n_groups) {
+      std::iota(scratch_.rows, scratch_.rows + block_.rows, 0);
+      scan(block_.rows, {0, n_groups});
+      return work_;
+    }
+    // A row's own group goes first, since that tightens its limit for the others.
+    for (Index g = 0; g < n_groups; ++g) {
+      const auto own = [&](Index i) HWY_ATTR {
+        return hn::Eq(load(scratch_.groups + i), broadcast(static_cast<std::int32_t>(g)));
+      };
+      scan(list_rows(own), {g, g + 1});
+    }
+    for (Index g = 0; g < n_groups && n_groups > 1; ++g) {
+      const auto open = [&](Index i) HWY_ATTR {
+        const Ints group = load(scratch_.groups + i);
+        const Floats lower = load(block_.lower + g * block_.capacity + i);
+        const auto other = hn::And(hn::Ne(group, broadcast(static_cast<std::int32_t>(g))),
+                                   hn::Ne(group, broadcast(kSettled)));
+        return hn::And(other, at_most(lower * lower, load(shortlist_.limit + i)));
+      };
+      scan(list_rows(open), {g, g + 1});
+    }
+    return work_;
+  }
+
+ private:
+  static constexpr std::int32_t kSettled = -1;
+
+  /// Applies the centres' drift, notes the own group of each row that its bounds do not settle, and
+  /// returns the number of groups that such rows may have to visit.
+  Index loosen_bounds() {
+    Index open = 0;
+    const Index n_groups = centers_.n_groups();
+    for (Index i = 0; i < block_.rows; i += kPanelRows) {
+      const Index count = std::min(kPanelRows, block_.rows - i);
+      const Ints labels = load_first(kInts, block_.labels + i, count);
+      const Floats upper =
+          (load(block_.upper + i) + hn::GatherIndex(kFloats, centers_.drift, labels)) *
+          broadcast(kRoundUp);
+      store(upper, block_.upper + i);
+      store(upper * upper * broadcast(kRoundUp), shortlist_.limit + i);
+      IntMask unsettled = hn::FirstN(kInts, 0);
+      for (Index g = 0; g < n_groups; ++g) {
+        float* at = block_.lower + g * block_.capacity + i;
+        const Floats lower = hn::ZeroIfNegative(load(at) - broadcast(centers_.group_drift[g])) *
+                             broadcast(kRoundDown);
+        store(lower, at);
+        const IntMask near = at_most(lower, upper);
+        unsettled = hn::Or(unsettled, near);
+        open += hn::CountTrue(kInts, near);
+      }
+      const Ints own =
+          n_groups == 1 ? hn::Zero(kInts) : hn::GatherIndex(kInts, centers_.group_of, labels);
+      store(hn::IfThenElse(hn::And(unsettled, hn::FirstN(kInts, count)), own, broadcast(kSettled)),
+            scratch_.groups + i);
+    }
+    return open;
+  }
+
+  template <class Test>
+  HWY_INLINE Index list_rows(const Test& test) {
+    Index count = 0;
+    for (Index i = 0; i < block_.rows; i += kPanelRows) {
+      const IntMask wanted = test(i);
+      store(hn::Compress(hn::Iota(kInts, i), wanted), scratch_.rows + count);
+      count += hn::CountTrue(kInts, wanted);
+    }
+    return count;
+  }
+
+  HWY_NOINLINE void scan(Index count, Range groups) {
+    if (count == 0) return;
+    std::fill_n(scratch_.rows + count, 2 * kTileRows, scratch_.rows[count - 1]);
+    work_.visits += count;
+    for (Index at = 0; at < count && !work_.overflowed; at += kTileRows) {
+      Panel panels[kTilePanels];
+      RowTerms terms[kTilePanels];
+      for (int p = 0; p < kTilePanels; ++p) {
+        const Index first = at + p * kPanelRows;
+        gather_codes(scratch_.rows + first, scratch_.panels + p * kPanelRows);
+        panels[p] = Panel(scratch_.rows + first, count - first);
+        terms[p] = row_terms(panels[p]);
+      }
+      for (Index g = groups.begin; g < groups.end; ++g) {
+        const Index first_slot = g * centers_.group_size;
+        const Range slots{first_slot, std::min(first_slot + centers_.group_size, centers_.n_slots)};
+        LowestTwo lowest[kTilePanels];
+        bound_group(slots, terms, lowest);
+        work_.pairs += kTileRows * slots.size();
+        for (int p = 0; p < kTilePanels; ++p) {
+          const Floats rest = shortlist_members(panels[p], slots, lowest[p],
+                                                scratch_.lows + p * kPanelRows, terms[p]);
+          panels[p].write(hn::Sqrt(hn::ZeroIfNegative(rest)) * broadcast(kRoundDown),
+                          block_.lower + g * block_.capacity);
+        }
+      }
+      for (int p = 0; p < kTilePanels; ++p) panels[p].write(terms[p].limit, shortlist_.limit);
+    }
+  }
+
+  HWY_INLINE void gather_codes(const std::int32_t* rows, std::int32_t* panel) const {
+    const Ints to_unsigned = broadcast(static_cast<std::int32_t>(0x80808080U));
+    for (Index w = 0; w < words_; w += kPanelRows) {
+      const std::int32_t* codes = block_.codes.values + w;
+      Floats square[kPanelRows];
+      COVEY_UNROLL
+      for (Index r = 0; r < kPanelRows; ++r) {
+        square[r] = hn::BitCast(kFloats, load(codes + rows[r] * stride_));
+        __builtin_prefetch(codes + rows[r + kTileRows] * stride_, 0, 2);
+      }
+      transpose<float>(square);
+      COVEY_UNROLL
+      for (Index c = 0; c < kPanelRows; ++c) {
+        const Ints word = hn::BitCast(kInts, square[c]);
+        store(kType == CodeType::int8 ? hn::Xor(word, to_unsigned) : word,
+              panel + (w + c) * kTileRows);
+      }
+    }
+  }
+
+  HWY_INLINE RowTerms row_terms(const Panel& panel) const {
+    const Floats step = panel.read(block_.codes.step);
+    const Floats squared_norm = panel.read(block_.codes.squared_norm);
+    const Floats residual = panel.read(block_.codes.residual);
+    const float share = rounding_share(centers_.cols);
+    const Floats rounding = hn::MulAdd(squared_norm, broadcast(share), broadcast(kUnderflow));
+    const Floats spread = hn::MulAdd(hn::Sqrt(squared_norm + rounding) + residual,
+                                     broadcast(centers_.relative_residual), residual);
+    return {step + step, squared_norm - rounding, spread * broadcast(2 * kRoundUp), rounding,
+            panel.read(shortlist_.limit)};
+  }
+
+  template <int kCount>
+  HWY_INLINE void bound_tile(Index first_slot, Index member, const RowTerms* terms,
+                             LowestTwo* lowest) const {
+    const Index slot = first_slot + member;
+    const Index stride = stride_;
+    const std::int32_t* codes = centers_.codes + slot * stride;
+    Ints sums[kCount][kTilePanels];
+    COVEY_UNROLL
+    for (int c = 0; c < kCount; ++c) {
+      COVEY_UNROLL
+      for (int p = 0; p < kTilePanels; ++p) {
+        sums[c][p] = broadcast(kType == CodeType::int8 ? centers_.bias[slot + c] : 0);
+      }
+    }
+    const std::int32_t* rows = scratch_.panels;
+    const std::int32_t* const end = rows + words_ * kTileRows;
+    do {
+      Ints words[kTilePanels];
+      COVEY_UNROLL
+      for (int p = 0; p < kTilePanels; ++p) words[p] = load(rows + p * kPanelRows);
+      COVEY_UNROLL
+      for (int c = 0; c < kCount; ++c) {
+        const Ints center = broadcast(codes[c * stride]);
+        COVEY_UNROLL
+        for (int p = 0; p < kTilePanels; ++p) {
+          sums[c][p] = add_dot<kType>(words[p], center, sums[c][p]);
+        }
+      }
+      ++codes;
+      rows += kTileRows;
+    } while (rows != end);
+
+    const Ints value_bits = broadcast(~member_mask_);
+    const float* steps = centers_.step + slot;
+    const float* bases = centers_.base + slot;
+    const float* reaches = centers_.reach + slot;
+    float* lows = scratch_.lows + member * kTileRows;
+    COVEY_UNROLL
+    for (int c = 0; c < kCount; ++c) {
+      const Ints number = broadcast(static_cast<std::int32_t>(member + c));
+      const Floats step = broadcast(steps[c]);
+      const Floats base = broadcast(bases[c]);
+      const Floats reach = broadcast(reaches[c]);
+      COVEY_UNROLL
+      for (int p = 0; p < kTilePanels; ++p) {
+        const Floats low =
+            hn::NegMulAdd(hn::ConvertTo(kFloats, sums[c][p]) * step, terms[p].twice_step,
+                          hn::NegMulAdd(terms[p].spread, reach, terms[p].base + base));
+        store(low, lows + c * kTileRows + p * kPanelRows);
+        const Floats key =
+            hn::BitCast(kFloats, hn::OrAnd(number, hn::BitCast(kInts, low), value_bits));
+        lowest[p].second = hn::Min(lowest[p].second, hn::Max(lowest[p].first, key));
+        lowest[p].first = hn::Min(lowest[p].first, key);
+      }
+    }
+  }
+
+  HWY_NOINLINE void bound_group(Range slots, const RowTerms* terms, LowestTwo* result) const {
+    LowestTwo lowest[kTilePanels];
+    COVEY_UNROLL
+    for (LowestTwo& two : lowest) two = {broadcast(FLT_MAX), broadcast(FLT_MAX)};
+    Index member = 0;
+    for (; member + kTileCenters <= slots.size(); member += kTileCenters) {
+      bound_tile<kTileCenters>(slots.begin, member, terms, lowest);
+    }
+    if (member < slots.size()) bound_tile<kSlotMultiple>(slots.begin, member, terms, lowest);
+    COVEY_UNROLL
+    for (int p = 0; p < kTilePanels; ++p) result[p] = lowest[p];
+  }
+
+  /// Tightens the rows' limits, lists the members within them, and returns a bound on the rest.
+  HWY_INLINE Floats shortlist_members(const Panel& panel, Range slots, LowestTwo lowest,
+                                      const float* lows, RowTerms& terms) {
+    const auto key_error = [&](Floats key) HWY_ATTR {
+      return hn::MulAdd(hn::Abs(key), broadcast(0x1p-22F * (member_mask_ + 1)),
+                        broadcast(kUnderflow));
+    };
+    const Ints slot = hn::And(hn::BitCast(kInts, lowest.first), broadcast(member_mask_)) +
+                      broadcast(static_cast<std::int32_t>(slots.begin));
+    const Floats reach = hn::GatherIndex(kFloats, centers_.reach, slot);
+    const Floats slack =
+        hn::MulAdd(hn::MulAdd(reach, broadcast(rounding_share(centers_.cols)), terms.spread), reach,
+                   terms.rounding);
+    terms.limit = hn::Min(terms.limit, lowest.first + key_error(lowest.first) + slack + slack);
+    const Floats first = lowest.first - key_error(lowest.first);
+    const Floats second = lowest.second - key_error(lowest.second);
+    if (hn::AllTrue(kFloats, hn::Gt(second, terms.limit))) {
+      push(panel, slot, first, terms.limit);
+      return hn::IfThenElse(hn::Le(first, terms.limit), second, first);
+    }
+    Floats rest = broadcast(FLT_MAX);
+    for (Index member = 0; member < slots.size(); ++member) {
+      const Floats low = load(lows + member * kTileRows);
+      push(panel, broadcast(static_cast<std::int32_t>(slots.begin + member)), low, terms.limit);
+      rest = hn::IfThenElse(hn::Le(low, terms.limit), rest, hn::Min(rest, low));
+    }
+    return rest;
+  }
+
+  HWY_INLINE void push(const Panel& panel, Ints slot, Floats low, Floats limit) {
+    const IntMask within = hn::And(panel.valid(), at_most(low, limit));
+    const Index at = shortlist_.size;
+    store(hn::Compress(panel.rows(), within), shortlist_.row + at);
+    store(hn::Compress(slot, within), shortlist_.slot + at);
+    store(hn::Compress(low, hn::RebindMask(kFloats, within)), shortlist_.low + at);
+    const Index size = at + hn::CountTrue(kInts, within);
+    work_.overflowed |= size > shortlist_.capacity;
+    shortlist_.size = std::min(size, shortlist_.capacity);
+  }
+
+  const ScreenBlock block_;
+  const ScreenCenters centers_;
+  const ScreenScratch scratch_;
+  Shortlist& shortlist_;
+  const Index words_;
+  const Index stride_;
+  const std::int32_t member_mask_;
+  ScreenWork work_;
+};
+
+}  // namespace
+
+bool has_int8_dot_product() { return HWY_TARGET == HWY_AVX3_DL; }
+
+ScreenWork screen(const ScreenBlock& block, const ScreenCenters& centers, ScreenScratch scratch,
+                  Shortlist& shortlist) {
+#if HWY_TARGET == HWY_AVX3_DL
+  if (centers.type == CodeType::int8) {
+    return Screener<CodeType::int8>(block, centers, scratch, shortlist).run();
+  }
+#endif
+  return Screener<CodeType::int16>(block, centers, scratch, shortlist).run();
+}
+
+}  // namespace covey::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace covey::kernels {
+
+bool has_int8_dot_product() { return COVEY_DISPATCH(has_int8_dot_product)(); }
+
+ScreenWork screen(const ScreenBlock& block, const ScreenCenters& centers, ScreenScratch scratch,
+                  Shortlist& shortlist) {
+  return COVEY_DISPATCH(screen)(block, centers, scratch, shortlist);
+}
+
+}  // namespace covey::kernels
+#endif
