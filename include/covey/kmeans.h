@@ -46,6 +46,7 @@ struct KMeansOptions {
 struct KMeansSummary : FitSummary {
   std::string method;      ///< how rows were assigned to centres
   Index relocations = 0;   ///< times an empty cluster was moved to a far row
+  bool optimal = false;    ///< whether the centres are proved best, as they can be for one column
   Index improvements = 0;  ///< refinement moves that were kept
 };
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "kmeans/partition.h"
+
+namespace covey::kmeans {
+
+/// Moves single rows wherever that lowers the SSE once both means have followed, which Lloyd's
+/// iterations cannot see. The partition's labels must be those of `centers`. Returns whether any
+/// row moved, and if so sets `centers` to the new means.
+bool hartigan_moves(const Partition& partition, Centers& centers);
+
+}  // namespace covey::kmeans

@@ -1,0 +1,228 @@
+#include "covey/minibatch.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/require.h"
+#include "kmeans/checks.h"
+#include "kmeans/partition.h"
+#include "kmeans/seeding.h"
+#include "kmeans/solve.h"
+#include "kmeans/tune.h"
+
+namespace covey {
+namespace {
+
+using namespace kmeans;
+
+KMeansOptions start_options(const MiniBatchOptions& options) {
+  return {.n_clusters = options.n_clusters,
+          .metric = options.metric,
+          .init = options.init,
+          .initial_centers = options.initial_centers,
+          .n_init = options.n_init,
+          .max_iter = 20,
+          .tol = 1e-3,
+          // The start has a small share of a fit's time.
+          .effort = options.effort.value_or(options.initial_centers ? 0 : 1) * TUNE("MBE", 0.25),
+          .seed = options.seed};
+}
+
+void check_batch_options(const MiniBatchOptions& options) {
+  check_run_limits(options.n_init, options.max_iter, options.tol);
+  require<ParameterError>(options.batch_size >= 1, "batch_size is {}; expected at least 1",
+                          options.batch_size);
+  require<ParameterError>(options.init_size >= 0, "init_size is {}; expected at least 1",
+                          options.init_size);
+  require<ParameterError>(options.max_no_improvement.value_or(0) >= 0,
+                          "max_no_improvement is {}; expected at least 0",
+                          options.max_no_improvement.value_or(0));
+  require<ParameterError>(options.reassignment_ratio >= 0,
+                          "reassignment_ratio is {}; expected at least 0",
+                          options.reassignment_ratio);
+}
+
+/// Draws rows with replacement, in proportion to their weights.
+class Sampler {
+ public:
+  explicit Sampler(const Rows& rows) : rows_(rows), cumulative_(rows.weights().size()) {
+    std::partial_sum(rows.weights().begin(), rows.weights().end(), cumulative_.begin());
+  }
+
+  double total_weight() const { return cumulative_.empty() ? rows_.size() : cumulative_.back(); }
+
+  std::unique_ptr<Rows> draw(Index count, SearchPlan plan, Random& random) const {
+    std::vector<Index> chosen(count);
+    for (Index& i : chosen) {
+      i = cumulative_.empty()
+              ? random.below(rows_.size())
+              : std::ranges::upper_bound(cumulative_, random.uniform() * total_weight()) -
+                    cumulative_.begin();
+    }
+    std::unique_ptr<Rows> sample = rows_.subset(std::move(chosen), plan);
+    sample->drop_weights();
+    return sample;
+  }
+
+ private:
+  const Rows& rows_;
+  std::vector<double> cumulative_;
+};
+
+MiniBatchState start(Rows& all, const MiniBatchOptions& options, Random& random) {
+  const Index k = options.n_clusters;
+  const KMeansOptions runs = start_options(options);
+  check_options(runs, all.size());
+  MiniBatchState state{{{}, options.metric}, std::vector<double>(k)};
+  if (options.initial_centers && runs.effort == 0) {
+    state.model.centers = checked_start(*options.initial_centers, k, all);
+    return state;
+  }
+  const Index wanted = options.init_size > 0 ? options.init_size : 3 * options.batch_size;
+  const Index size = std::max(wanted, 3 * k);
+  std::unique_ptr<Rows> sample;
+  if (size < all.size()) sample = Sampler(all).draw(size, {expected_passes(runs)}, random);
+  Rows& rows = sample ? *sample : all;
+  if (runs.effort > 0 || k == 1) {
+    state.model = solve(rows, runs, false).model;
+    return state;
+  }
+  double best = HUGE_VAL;
+  for (int attempt = 0; attempt < options.n_init; ++attempt) {
+    Centers centers = seed_centers(rows, k, options.init, random);
+    const double sse = options.n_init == 1 ? 0 : Partition(rows).assign(centers).sse;
+    if (sse < best) state.model.centers = std::move(centers);
+    best = std::min(best, sse);
+  }
+  return state;
+}
+
+/// Moves starved centres to rows of the batch, if the batch as a whole is then better served. A
+/// small cluster that is far from the rest thus keeps its centre.
+void reassign_starved(MiniBatchState& state, Partition& partition, double ratio, Random& random) {
+  const double threshold = ratio * std::ranges::max(state.weights);
+  std::vector<Index> starved;
+  double lightest_kept = HUGE_VAL;
+  for (Index c = 0; c < std::ssize(state.weights); ++c) {
+    if (state.weights[c] < threshold) {
+      starved.push_back(c);
+    } else {
+      lightest_kept = std::min(lightest_kept, state.weights[c]);
+    }
+  }
+  Rows& rows = partition.rows();
+  starved.resize(std::min<Index>(std::ssize(starved), rows.size() / 2));
+  if (starved.empty() || lightest_kept == HUGE_VAL) return;
+  Centers moved = state.model.centers;
+  const std::vector<Index> targets = random_rows(rows, std::ssize(starved), random);
+  for (Index s = 0; s < std::ssize(starved); ++s) rows.copy_row(targets[s], moved.row(starved[s]));
+  const double before = partition.assign(state.model.centers).sse;
+  if (partition.assign(moved).sse >= before) return;
+  state.model.centers = std::move(moved);
+  for (const Index c : starved) state.weights[c] = lightest_kept;
+}
+
+struct BatchResult {
+  double sse;
+  double shift;
+  double mean_variance;
+};
+
+BatchResult learn(MiniBatchState& state, Rows& batch, const MiniBatchOptions& options,
+                  Random& random) {
+  Centers& centers = state.model.centers;
+  Partition partition(batch);
+  BatchResult result{partition.assign(centers).sse, 0,
+                     options.tol > 0 ? partition.mean_variance() : 0};
+  const CenterRule rule = batch.center_rule();
+  std::vector<double> next(centers.cols());
+  for (Index c = 0; c < centers.rows(); ++c) {
+    if (partition.count(c) == 0) continue;
+    const double share = partition.weight(c) / (state.weights[c] += partition.weight(c));
+    const double* mean = partition.best_centers().row(c);
+    double* center = centers.row(c);
+    for (Index j = 0; j < centers.cols(); ++j) next[j] = center[j] + share * (mean[j] - center[j]);
+    follow_rule(rule, next);
+    result.shift += kernels::squared_distance(next.data(), center, centers.cols());
+    std::ranges::copy(next, center);
+  }
+  // Often enough that each cluster has had its chance of some rows.
+  const Index period = divide_up(10 * centers.rows(), batch.size());
+  if (++state.steps % period == 0) {
+    reassign_starved(state, partition, options.reassignment_ratio, random);
+  }
+  return result;
+}
+
+}  // namespace
+
+MiniBatchFit fit_minibatch(const DataView& data, const MiniBatchOptions& options, Weights weights,
+                           const Execution& execution) {
+  check_batch_options(options);
+  const Executor executor(execution);
+  const auto rows = make_rows(data, weights, options.metric, {}, executor);
+  if (!options.compute_labels) rows->check_values();
+  Random random(options.seed, 1);
+  MiniBatchFit fit;
+  fit.state = start(*rows, options, random);
+  KMeansSummary& summary = fit.summary;
+
+  const Sampler sampler(*rows);
+  const Index batch_size = std::min(options.batch_size, rows->size());
+  const Index most_steps = options.max_iter * rows->size() / batch_size;
+  const double smoothing = std::min(1.0, 2.0 * batch_size / static_cast<double>(rows->size() + 1));
+  double smoothed = 0;
+  double lowest = HUGE_VAL;
+  int stalled = 0;
+  summary.stop_reason = StopReason::iteration_limit;
+  while (fit.state.steps < most_steps && !summary.converged()) {
+    executor.report({"learning from batches", fit.state.steps, most_steps});
+    const BatchResult batch =
+        learn(fit.state, *sampler.draw(batch_size, {}, random), options, random);
+    const double estimate = batch.sse / static_cast<double>(batch_size) * sampler.total_weight();
+    // The first batch measures only the start.
+    smoothed = fit.state.steps <= 2 ? estimate : smoothed + smoothing * (estimate - smoothed);
+    summary.iterations = static_cast<int>(divide_up(fit.state.steps * batch_size, rows->size()));
+    summary.objective_history.resize(summary.iterations);
+    summary.objective_history.back() = smoothed;
+    if (fit.state.steps == 1) continue;
+    stalled = smoothed < lowest ? 0 : stalled + 1;
+    lowest = std::min(lowest, smoothed);
+    const bool still = options.tol > 0 && batch.shift <= options.tol * batch.mean_variance;
+    if (still || (options.max_no_improvement && stalled >= *options.max_no_improvement)) {
+      summary.stop_reason = StopReason::converged;
+    }
+  }
+
+  fit.sse = smoothed;
+  executor.describe(summary);
+  if (options.compute_labels) {
+    fit.labels.resize(rows->size());
+    rows->assign(fit.state.model.centers, fit.labels.data(), nullptr);
+    summary.method = rows->method_name();
+    finish_fit(*rows, fit.state.model.centers, fit, summary);
+  }
+  return fit;
+}
+
+MiniBatchState partial_fit(MiniBatchState state, const DataView& batch,
+                           const MiniBatchOptions& options, Weights weights,
+                           const Execution& execution) {
+  check_batch_options(options);
+  const bool started = state.model.centers.size() > 0;
+  if (started) {
+    check_model(state.model, batch);
+    require<ParameterError>(std::ssize(state.weights) == state.model.centers.rows(),
+                            "the state has {} weights for {} centres", state.weights.size(),
+                            state.model.centers.rows());
+  }
+  const Executor executor(execution);
+  const auto rows = make_rows(batch, weights, started ? state.model.metric : options.metric, {},
+                              executor, state.model.centers);
+  Random random(options.seed, 1 + state.steps);
+  if (!started) state = start(*rows, options, random);
+  learn(state, *rows, options, random);
+  return state;
+}
+
+}  // namespace covey

@@ -1,0 +1,60 @@
+#include "core/require.h"
+#include "core/validate.h"
+#include "covey/kmeans.h"
+#include "kmeans/checks.h"
+#include "kmeans/distance_table.h"
+#include "kmeans/spatial_order.h"
+
+namespace covey {
+namespace {
+
+Assignment label_rows(const KMeansModel& model, const DataView& data, Weights weights,
+                      bool with_sse, const Execution& execution) {
+  kmeans::check_model(model, data);
+  const Executor executor(execution);
+  const kmeans::OrderedRows ordered(data, weights, model.metric, model.centers.rows(), {}, executor,
+                                    model.centers);
+  std::vector<Label> labels(data.rows());
+  ordered.rows().assign(model.centers, labels.data(), nullptr);
+  Assignment result{ordered.restore(std::move(labels))};
+  if (with_sse) result.sse = ordered.original().sse(model.centers, result.labels.data());
+  return result;
+}
+
+}  // namespace
+
+std::vector<Label> predict(const KMeansModel& model, const DataView& data,
+                           const Execution& execution) {
+  return label_rows(model, data, {}, false, execution).labels;
+}
+
+Assignment assign(const KMeansModel& model, const DataView& data, Weights weights,
+                  const Execution& execution) {
+  return label_rows(model, data, weights, true, execution);
+}
+
+template <class T>
+void transform(const KMeansModel& model, const DataView& data, MatrixSpan<T> distances,
+               const Execution& execution) {
+  kmeans::check_model(model, data);
+  check_shape(data);
+  const Index k = model.centers.rows();
+  require<ParameterError>(distances.rows() == data.rows() && distances.cols() == k,
+                          "the place for the distances is {} x {}; expected {} x {}",
+                          distances.rows(), distances.cols(), data.rows(), k);
+  const Executor executor(execution);
+  const kmeans::MetricData points(data, model.metric, executor);
+  const auto copy = [&](Range rows, const DenseView& table) {
+    table.visit([&](const auto& values) {
+      for (Index i = 0; i < rows.size(); ++i) {
+        std::copy_n(values.row(i), k, distances.row(rows.begin + i));
+      }
+    });
+  };
+  kmeans::for_distance_tables(points.view(), model.centers, false, executor, copy);
+}
+
+template void transform(const KMeansModel&, const DataView&, MatrixSpan<float>, const Execution&);
+template void transform(const KMeansModel&, const DataView&, MatrixSpan<double>, const Execution&);
+
+}  // namespace covey

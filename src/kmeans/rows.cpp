@@ -1,0 +1,67 @@
+#include "kmeans/rows.h"
+
+#include <cmath>
+
+#include "core/require.h"
+#include "core/validate.h"
+#include "kmeans/dense_rows.h"
+#include "kmeans/sparse_rows.h"
+
+namespace covey::kmeans {
+
+Rows::Rows(Index size, Index cols, Weights weights, CenterRule rule, const Executor& executor)
+    : size_(size), cols_(cols), weights_(weights), rule_(rule), executor_(executor) {}
+
+Rows::Rows(const Rows& parent, std::span<const Index> chosen)
+    : Rows(std::ssize(chosen), parent.cols_, {}, parent.rule_, parent.executor_) {
+  if (parent.weights_.empty()) return;
+  own_weights_.reserve(chosen.size());
+  for (const Index i : chosen) own_weights_.push_back(parent.weights_[i]);
+  weights_ = own_weights_;
+}
+
+Centers Rows::copy_rows(std::span<const Index> chosen) const {
+  Centers copy(std::ssize(chosen), cols_);
+  for (Index i = 0; i < copy.rows(); ++i) copy_row(chosen[i], copy.row(i));
+  return copy;
+}
+
+double Rows::sse(const Centers& centers, const Label* labels) {
+  const Buffer<double> squares = distances(centers, labels);
+  const double total = executor_.sum_blocks(size_, 16384, [&](Range range) {
+    double sum = 0;
+    for (Index i = range.begin; i < range.end; ++i) sum += weight(i) * squares[i];
+    return sum;
+  });
+  if (!std::isfinite(total)) {
+    check_values();
+    fail_out_of_range();
+  }
+  return total;
+}
+
+std::unique_ptr<Rows> make_rows(const DataView& data, Weights weights, KMeansMetric metric,
+                                SearchPlan plan, const Executor& executor,
+                                MatrixView<double> landmarks) {
+  check_shape(data);
+  check_weights(weights, data.rows());
+  const bool unit_length = metric == KMeansMetric::cosine;
+  MetricData points(data, metric, executor);
+  std::unique_ptr<Rows> rows = points.view().visit([&]<class View>(const View& view) {
+    if constexpr (std::is_same_v<View, CsrView<typename View::Value>>) {
+      return make_sparse_rows(view, weights, unit_length, executor);
+    } else {
+      return make_dense_rows(view, weights, unit_length, plan, executor, landmarks);
+    }
+  });
+  rows->keep(std::move(points));
+  return rows;
+}
+
+void fail_out_of_range() {
+  fail<DataError>(
+      "squared distances are out of the range of float64; rescale the data so that the "
+      "distances lie between 1e-140 and 1e140");
+}
+
+}  // namespace covey::kmeans

@@ -1,0 +1,244 @@
+#include "kmeans/screen_search.h"
+
+#include <atomic>
+#include <cmath>
+
+#include "kmeans/cost.h"
+
+namespace covey::kmeans {
+namespace {
+
+using kernels::Codes;
+using kernels::CodeType;
+using kernels::kRoundDown;
+using kernels::kRoundUp;
+using kernels::kScreenTileRows;
+
+constexpr Index kNumbersPerRow = 4;  // step, squared norm, residual and upper bound
+constexpr Label kKeepsLabel = -1;
+
+Index choose_block_rows(Index rows, Index stride) {
+  constexpr Index kCacheWords = 100'000;  // a block's codes are read once for each group
+  const Index most = std::clamp<Index>(kCacheWords / stride, 256, 1024);
+  return round_up(std::clamp<Index>(rows / 16, 64, most), kScreenTileRows);
+}
+
+Index choose_groups(CodeType type, Index cols, Index k, Index bytes_per_row, bool repeated) {
+  if (!repeated) return divide_up(k, 128);  // so that a group's bounds stay in the first cache
+  // A visit to a group has to be worth its overhead, and the bounds must fit beside the codes.
+  const double group_size = 2 * cost::screen_visit(type, cols) / cost::screen_pair(type, cols);
+  const Index spare_floats = (bytes_per_row - 4 * Codes::stride(type, cols)) / 8;
+  const Index wanted = std::lround(static_cast<double>(k) / group_size);
+  return std::clamp<Index>(wanted, 1, std::clamp<Index>(spare_floats, 2, 64));
+}
+
+}  // namespace
+
+template <class T>
+ScreenSearch<T>::ScreenSearch(const DenseSource<T>& source, CodeType type, Index k, bool repeated,
+                              const Executor& executor)
+    : source_(source),
+      executor_(executor),
+      type_(type),
+      repeated_(repeated),
+      block_rows_(choose_block_rows(source.size(), Codes::stride(type, source.cols()))),
+      n_groups_(choose_groups(type, source.cols(), k, source.cols() * sizeof(T), repeated)),
+      centers_(type, {source.frame().origin, source.frame().origin + source.cols()},
+               source.frame().scale, n_groups_, repeated),
+      scratch_(executor) {
+  if (repeated) storage_ = allocate(divide_up(source.size(), block_rows_));
+}
+
+template <class T>
+typename ScreenSearch<T>::Storage ScreenSearch<T>::allocate(Index n_blocks) const {
+  const Index rows = n_blocks * block_rows_;
+  return {Buffer<std::int32_t>(rows * Codes::stride(type_, source_.cols()) + 16 * n_blocks),
+          Buffer<float>(rows * (kNumbersPerRow + n_groups_))};
+}
+
+template <class T>
+kernels::ScreenBlock ScreenSearch<T>::block_in(Storage& storage, Index block, Index rows) const {
+  float* numbers = &storage.numbers[block * block_rows_ * (kNumbersPerRow + n_groups_)];
+  const auto array = [&](Index i) { return numbers + i * block_rows_; };
+  const Index words = block_rows_ * Codes::stride(type_, source_.cols()) + 16;
+  return {.rows = rows,
+          .capacity = block_rows_,
+          .codes = {&storage.codes[block * words], array(0), array(1), array(2)},
+          .labels = nullptr,
+          .upper = array(3),
+          .lower = array(kNumbersPerRow)};
+}
+
+template <class T>
+void ScreenSearch<T>::size_scratch(Scratch& scratch) const {
+  const kernels::ScreenCenters centers = centers_.view();
+  // With more entries than this, comparing everything in float32 is faster.
+  const Index entries = block_rows_ * (8 + centers.n_slots / 8);
+  if (std::exchange(scratch.n_slots, centers.n_slots) == centers.n_slots) return;
+  if (!repeated_) scratch.storage = allocate(1);
+  const Index panel_words = kScreenTileRows * (Codes::words(type_, source_.cols()) + 16);
+  const Index lows = kScreenTileRows * (centers.group_size + 8);
+  scratch.floats = Buffer<float>(lows + block_rows_ + entries + 16 + source_.cols() + 16);
+  scratch.integers = Buffer<std::int32_t>(panel_words + 4 * block_rows_ + 2 * kScreenTileRows +
+                                          2 * (entries + 16));
+  float* next_float = scratch.floats.data();
+  std::int32_t* next_integer = scratch.integers.data();
+  const auto floats = [&](Index count) { return std::exchange(next_float, next_float + count); };
+  const auto integers = [&](Index count) {
+    return std::exchange(next_integer, next_integer + count);
+  };
+  scratch.screen = {.panels = integers(panel_words),
+                    .lows = floats(lows),
+                    .rows = integers(block_rows_ + 2 * kScreenTileRows),
+                    .groups = integers(block_rows_)};
+  scratch.survivors = integers(block_rows_);
+  scratch.winners = integers(block_rows_);
+  scratch.shortlist = {.size = 0,
+                       .capacity = entries,
+                       .row = integers(entries + 16),
+                       .slot = integers(entries + 16),
+                       .low = floats(entries + 16),
+                       .limit = floats(block_rows_)};
+  scratch.framed_row = floats(source_.cols() + 16);
+}
+
+template <class T>
+Index ScreenSearch<T>::settle(const kernels::ScreenBlock& block, Index first_row,
+                              const Centers& centers, Scratch& scratch) const {
+  const kernels::Shortlist list = scratch.shortlist;
+  const auto rule_out = [&](Index row, Label label, float low) {
+    float& lower = block.lower[centers_.group_of(label) * block_rows_ + row];
+    lower = std::min(lower, std::sqrt(std::max(low, 0.0F)) * kRoundDown);
+  };
+  const auto elect = [&](Index row, Label label, float high) {
+    scratch.winners[row] = label;
+    block.upper[row] = std::sqrt(high) * kRoundUp;
+  };
+
+  std::fill_n(scratch.survivors, block.rows, 0);
+  std::fill_n(scratch.winners, block.rows, kKeepsLabel);
+  for (Index e = 0; e < list.size; ++e) {
+    scratch.survivors[list.row[e]] += list.low[e] <= list.limit[list.row[e]];
+  }
+  std::vector<Index>& contested = scratch.contested;
+  contested.clear();
+  for (Index e = 0; e < list.size; ++e) {
+    const Index row = list.row[e];
+    if (list.low[e] > list.limit[row]) {
+      rule_out(row, centers_.label_in(list.slot[e]), list.low[e]);
+    } else if (scratch.survivors[row] == 1) {
+      elect(row, centers_.label_in(list.slot[e]), list.limit[row]);
+    } else {
+      contested.push_back(e);
+    }
+  }
+
+  // A row's most promising centre goes first, since its exact distance may rule out the others.
+  std::ranges::sort(contested, {}, [&](Index e) { return std::pair(list.row[e], list.low[e]); });
+  const double scale = source_.frame().scale;
+  const auto framed = [&](double squared) { return static_cast<float>(squared * scale * scale); };
+  Index n_exact = 0;
+  for (auto entry = contested.begin(); entry != contested.end();) {
+    const Index row = list.row[*entry];
+    const auto end = entry + scratch.survivors[row];
+    if (end != contested.end()) {
+      const T* next = source_.rows().row(first_row + list.row[*end]);
+      for (Index j = 0; j < std::min<Index>(source_.cols(), 256); j += 64 / sizeof(T)) {
+        __builtin_prefetch(next + j);
+      }
+    }
+    std::pair<double, Label> best{HUGE_VAL, kKeepsLabel};
+    float limit = list.limit[row];
+    for (; entry != end; ++entry) {
+      const Label label = centers_.label_in(list.slot[*entry]);
+      if (list.low[*entry] > limit) {
+        rule_out(row, label, list.low[*entry]);
+        continue;
+      }
+      std::pair other{kernels::squared_distance(source_.rows().row(first_row + row),
+                                                centers.row(label), source_.cols()),
+                      label};
+      ++n_exact;
+      if (std::isinf(other.first)) fail_out_of_range();
+      if (other < best) std::swap(other, best);
+      if (other.second != kKeepsLabel) rule_out(row, other.second, framed(other.first));
+      limit = framed(best.first) * kRoundUp + 0x1p-100F;
+    }
+    elect(row, best.second, limit);
+  }
+  return n_exact;
+}
+
+template <class T>
+typename ScreenSearch<T>::Outcome ScreenSearch<T>::assign(const Centers& centers, Label* labels,
+                                                          MoveLog* log) {
+  if (!centers_.update(centers, executor_)) return {};
+  const kernels::ScreenCenters coded_centers = centers_.view();
+  const bool bounds_hold = centers_.continues() && log != nullptr;
+  std::atomic<bool> failed = false;
+  std::atomic<Index> pairs = 0, visits = 0, exact_pairs = 0;
+
+  executor_.for_blocks(source_.size(), block_rows_, [&](Range range) {
+    if (failed) return;
+    Scratch& scratch = scratch_.local();
+    size_scratch(scratch);
+    kernels::ScreenBlock block = repeated_
+                                     ? block_in(storage_, range.begin / block_rows_, range.size())
+                                     : block_in(scratch.storage, 0, range.size());
+    if (bounds_hold) block.labels = labels + range.begin;
+    if (!rows_coded_) {
+      // The padding's bounds are never open, so it never counts as work.
+      std::fill_n(block.upper, block_rows_, 0);
+      std::fill_n(block.lower, block_rows_ * n_groups_, HUGE_VALF);
+      if (!kernels::quantize(source_.rows(), range, source_.frame(), type_, scratch.framed_row,
+                             block.codes)) {
+        failed = true;
+        return;
+      }
+    }
+    const kernels::ScreenWork work =
+        kernels::screen(block, coded_centers, scratch.screen, scratch.shortlist);
+    if (work.overflowed) {
+      failed = true;
+      return;
+    }
+    pairs += work.pairs;
+    visits += work.visits;
+    exact_pairs += settle(block, range.begin, centers, scratch);
+
+    if (log == nullptr) {
+      std::copy_n(scratch.winners, range.size(), labels + range.begin);
+      return;
+    }
+    Index n_moves = 0;
+    for (Index e = 0; e < scratch.shortlist.size; ++e) {
+      const Index row = range.begin + scratch.shortlist.row[e];
+      const Label winner = std::exchange(scratch.winners[scratch.shortlist.row[e]], labels[row]);
+      if (winner != labels[row]) log->space(range.begin)[n_moves++] = {row, labels[row], winner};
+    }
+    log->close(range.begin, n_moves);
+  });
+
+  if (log != nullptr) {
+    // Labels change only now, so that a pass that fails leaves them alone.
+    for (const Move& move : log->moves()) labels[move.row] = failed ? move.from : move.to;
+    if (failed) log->clear();
+  }
+  if (failed) return {};
+
+  const Index cols = source_.cols();
+  const double screening = cost::screen_pair(type_, cols) * static_cast<double>(pairs);
+  const double visiting = cost::screen_visit(type_, cols) * static_cast<double>(visits);
+  const double rechecking = cost::exact_pair(cols) * static_cast<double>(exact_pairs);
+  const double row_cost = (rows_coded_ ? 0 : cost::quantize_row(cols)) + 2 + n_groups_ / 2.0;
+  rows_coded_ = repeated_;
+  return {.done = true,
+          .work = screening + visiting + rechecking + row_cost * source_.size() +
+                  2 * cost::quantize_row(cols) * centers.rows(),
+          .too_coarse = rechecking > 1.5 * (screening + visiting) + row_cost * source_.size()};
+}
+
+template class ScreenSearch<float>;
+template class ScreenSearch<double>;
+
+}  // namespace covey::kmeans

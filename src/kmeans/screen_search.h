@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/screen.h"
+#include "kmeans/coded_centers.h"
+#include "kmeans/dense_source.h"
+
+namespace covey::kmeans {
+
+/// Finds nearest centres from integer codes of the rows, and settles in float64 what those leave
+/// open. Between passes it keeps, for each row, an upper bound on the distance to its centre and a
+/// lower bound for each group of centres, so that most rows and groups are skipped. With one group
+/// those are Hamerly's bounds.
+template <class T>
+class ScreenSearch {
+ public:
+  struct Outcome {
+    /// False if the codes cannot tell the centres apart, or cannot be made. With a log, the labels
+    /// are then unchanged. The search cannot be used again.
+    bool done = false;
+    double work = 0;
+    /// Whether a finer code would have saved more in float64 distances than it costs.
+    bool too_coarse = false;
+  };
+
+  /// Unless `repeated`, there is one pass, and nothing is kept.
+  ScreenSearch(const DenseSource<T>& source, kernels::CodeType type, Index k, bool repeated,
+               const Executor& executor);
+
+  kernels::CodeType type() const { return type_; }
+  Outcome assign(const Centers& centers, Label* labels, MoveLog* log);
+
+ private:
+  /// Codes and bounds for some blocks.
+  struct Storage {
+    Buffer<std::int32_t> codes;
+    Buffer<float> numbers;
+  };
+  struct Scratch {
+    Index n_slots = 0;  ///< what it is sized for
+    Storage storage;
+    Buffer<float> floats;
+    Buffer<std::int32_t> integers;
+    std::vector<Index> contested;
+    kernels::ScreenScratch screen;
+    kernels::Shortlist shortlist;
+    float* framed_row;
+    std::int32_t* survivors;  ///< by row
+    Label* winners;           ///< by row
+  };
+
+  Storage allocate(Index n_blocks) const;
+  kernels::ScreenBlock block_in(Storage& storage, Index block, Index rows) const;
+  void size_scratch(Scratch& scratch) const;
+  /// Sets the winner and the bounds of each shortlisted row. Returns the float64 distances taken.
+  Index settle(const kernels::ScreenBlock& block, Index first_row, const Centers& centers,
+               Scratch& scratch) const;
+
+  const DenseSource<T>& source_;
+  const Executor& executor_;
+  kernels::CodeType type_;
+  bool repeated_;
+  Index block_rows_;
+  Index n_groups_;
+  CodedCenters centers_;
+  Storage storage_;
+  bool rows_coded_ = false;
+  PerWorker<Scratch> scratch_;
+};
+
+}  // namespace covey::kmeans

@@ -1,0 +1,113 @@
+#include "kmeans/solve.h"
+
+#include "core/require.h"
+#include "kmeans/checks.h"
+#include "kmeans/lloyd.h"
+#include "kmeans/one_dimension.h"
+#include "kmeans/refine.h"
+#include "kmeans/seeding.h"
+#include "kmeans/tune.h"
+
+namespace covey::kmeans {
+namespace {
+
+constexpr double kMaxEffort = 1e6;
+
+double effort_of(const KMeansOptions& options) {
+  return options.n_clusters == 1 ? 0 : options.effort.value_or(options.initial_centers ? 0 : 1);
+}
+
+/// In cycles of the cost model, at an effort of 1.
+double refinement_budget(const Rows& rows, Index k, double first_run) {
+  const auto pairs = static_cast<double>(rows.size()) * static_cast<double>(k);
+  return TUNE("BK", 4e4) * static_cast<double>(k) + TUNE("BP", 40) * pairs +
+         TUNE("BF", 0.5) * first_run;
+}
+
+class Solver {
+ public:
+  Solver(Rows& rows, const KMeansOptions& options, bool report_progress)
+      : partition_(rows), options_(options), report_progress_(report_progress) {
+    fit_.model.metric = options.metric;
+    fit_.sse = HUGE_VAL;
+  }
+
+  /// Runs Lloyd's iterations, and keeps the result if it is the best so far.
+  void run_from(Centers centers) {
+    LloydRun run =
+        run_lloyd(partition_, centers, {options_.max_iter, options_.tol}, report_progress_);
+    if (run.sse >= fit_.sse) return;
+    fit_.model.centers = std::move(centers);
+    fit_.labels = partition_.labels();
+    fit_.sse = run.sse;
+    KMeansSummary& summary = fit_.summary;
+    summary.stop_reason = run.converged ? StopReason::converged : StopReason::iteration_limit;
+    summary.iterations = run.iterations();
+    summary.objective_history = std::move(run.history);
+    summary.relocations += run.relocations;
+    summary.method = partition_.rows().method_name();
+  }
+
+  void refine_best(double budget, Random& random) {
+    Centers centers = fit_.model.centers;
+    fit_.summary.improvements = refine(partition_, centers, budget, random, report_progress_);
+    if (fit_.summary.improvements > 0) run_from(std::move(centers));
+  }
+
+  KMeansFit take() && { return std::move(fit_); }
+
+ private:
+  Partition partition_;
+  const KMeansOptions& options_;
+  bool report_progress_;
+  KMeansFit fit_;
+};
+
+}  // namespace
+
+void check_options(const KMeansOptions& options, Index rows) {
+  check_cluster_count(options.n_clusters, rows);
+  check_run_limits(options.n_init, options.max_iter, options.tol);
+  const double effort = options.effort.value_or(1);
+  require<ParameterError>(effort >= 0 && effort <= kMaxEffort, "effort is {}; expected 0 to {}",
+                          effort, kMaxEffort);
+}
+
+Index expected_passes(const KMeansOptions& options) {
+  constexpr Index kUsualIterations = 30;
+  if (options.n_clusters == 1) return 1;
+  return std::min<Index>(options.max_iter + Index{1}, kUsualIterations) * options.n_init +
+         (effort_of(options) > 0 ? 2 * kUsualIterations : 0);
+}
+
+KMeansFit solve(Rows& rows, const KMeansOptions& options, bool report_progress) {
+  const Index k = options.n_clusters;
+  const double effort = effort_of(options);
+  std::optional<Centers> given;
+  if (options.initial_centers) given = checked_start(*options.initial_centers, k, rows);
+  Solver solver(rows, options, report_progress);
+
+  if (rows.cols() == 1 && effort > 0 && options.metric == KMeansMetric::euclidean) {
+    constexpr double kExactBudget = 4e8;
+    if (const auto optimal = optimal_centers_1d(rows, k, effort * kExactBudget)) {
+      solver.run_from(checked_start(*optimal, k, rows));
+      KMeansFit fit = std::move(solver).take();
+      fit.summary.optimal = true;
+      return fit;
+    }
+  }
+
+  const double work_before = rows.work();
+  const int n_starts = given ? 1 : options.n_init;
+  Random random(options.seed);
+  for (int start = 0; start < n_starts; ++start) {
+    solver.run_from(given ? *given : seed_centers(rows, k, options.init, random));
+  }
+  if (effort > 0) {
+    const double first_run = (rows.work() - work_before) / n_starts;
+    solver.refine_best(effort * refinement_budget(rows, k, first_run), random);
+  }
+  return std::move(solver).take();
+}
+
+}  // namespace covey::kmeans

@@ -1,0 +1,64 @@
+#include "kmeans/two_means.h"
+
+#include "kmeans/lloyd.h"
+#include "kmeans/seeding.h"
+#include "kmeans/solve.h"
+#include "kmeans/tune.h"
+
+namespace covey::kmeans {
+namespace {
+
+/// A start for many rows: the best of a few whole runs on a sample, where iterations are cheap.
+std::optional<Centers> start_from_sample(const Rows& rows, const BisectingOptions& options,
+                                         Random& random) {
+  const Index sample_size = std::max<Index>(TUNE("SS", 512), rows.size() / TUNE("SD", 16));
+  if (rows.size() < 2 * sample_size) return std::nullopt;
+  std::vector<Index> chosen(sample_size);
+  const Index stride = rows.size() / sample_size;
+  for (Index s = 0; s < sample_size; ++s)
+    chosen[s] = s * rows.size() / sample_size + random.below(stride);
+  if (std::ranges::none_of(chosen, [&](Index i) { return rows.weight(i) > 0; }))
+    return std::nullopt;
+  const KMeansOptions runs{.n_clusters = 2,
+                           .init = options.init,
+                           .n_init = static_cast<int>(TUNE("SN", 2)),
+                           .max_iter = options.max_iter,
+                           .tol = options.tol,
+                           .effort = 0,
+                           .seed = random.bits()};
+  return solve(*rows.subset(std::move(chosen), {expected_passes(runs)}), runs, false).model.centers;
+}
+
+}  // namespace
+
+std::optional<Split> two_means(const Rows& all, const std::vector<Index>& members,
+                               const BisectingOptions& options, std::uint64_t stream) {
+  constexpr Index kUsualPasses = 10;
+  const auto rows = all.subset(members, {kUsualPasses * options.n_init});
+  Random random(options.seed, stream);
+  Partition partition(*rows);
+  std::optional<Split> best;
+  for (int start = 0; start < options.n_init; ++start) {
+    std::optional<Centers> centers = start_from_sample(*rows, options, random);
+    if (!centers) centers = seed_centers(*rows, 2, options.init, random);
+    const LloydRun run = run_lloyd(partition, *centers, {options.max_iter, options.tol});
+    if (partition.count(0) == 0 || partition.count(1) == 0) continue;
+    if (best && run.sse >= best->sse()) continue;
+    best =
+        Split{.halves = {}, .converged = run.converged, .method = std::string(rows->method_name())};
+    const std::vector<Label>& labels = partition.labels();
+    Index* next[2];
+    for (Label side = 0; side < 2; ++side) {
+      Cluster& half = best->halves[side];
+      half = {std::vector<Index>(std::ranges::count(labels, side)),
+              {centers->row(side), centers->row(side + 1)},
+              partition.weight(side),
+              partition.sse(side)};
+      next[side] = half.members.data();
+    }
+    for (Index i = 0; i < rows->size(); ++i) *next[labels[i]]++ = members[i];
+  }
+  return best;
+}
+
+}  // namespace covey::kmeans
