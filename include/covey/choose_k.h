@@ -28,7 +28,8 @@ struct KChoice {
 struct ChooseKOptions {
   Index min_k = 2;
   Index max_k = 10;
-  /// With more rows than this, the silhouette is that of a random sample, the same for every k.
+  /// With more rows than this, the silhouette is the mean over a random sample of rows, the same
+  /// for every k, each of which is compared with all rows.
   Index silhouette_rows = 5000;
   std::uint64_t seed = 0;
 };

@@ -10,10 +10,14 @@
 
 namespace covey {
 
-enum class SilhouetteMetric { euclidean, cosine };
+enum class SilhouetteMetric {
+  euclidean,
+  cosine,
+  precomputed,  ///< the data is a dense n x n matrix of distances
+};
 
 /// Each row's silhouette, from -1 to 1; 0 for a row alone in its cluster. Takes time in proportion
-/// to n^2 d, and memory in proportion to n d.
+/// to n^2 d (n k d for the cosine metric), and memory in proportion to n.
 std::vector<double> silhouette_samples(const DataView& data, std::span<const Label> labels,
                                        SilhouetteMetric metric = SilhouetteMetric::euclidean,
                                        const Execution& execution = {});
