@@ -1,1 +1,8 @@
 """Fast, exact clustering, mixture models and hidden Markov models."""
+
+from covey import cluster, metrics
+from covey._choose_k import KChoice, choose_k
+from covey._model_files import load, save
+from covey._scaled import ScaledModel
+
+__all__ = ["KChoice", "ScaledModel", "choose_k", "cluster", "load", "metrics", "save"]

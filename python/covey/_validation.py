@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import numbers
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum
 from typing import Any, NamedTuple, TypeVar
 
@@ -31,6 +33,9 @@ class Csr(NamedTuple):
     @property
     def dtype(self) -> np.dtype[Any]:
         return self.data.dtype
+
+    def to_scipy(self) -> scipy.sparse.csr_matrix:
+        return scipy.sparse.csr_matrix((self.data, self.indices, self.indptr), self.shape)
 
 
 class ParameterError(ValueError, TypeError):
@@ -91,6 +96,17 @@ def _is_ready(X: Any) -> bool:
     )
 
 
+@contextmanager
+def unchanged_on_error(estimator: Any) -> Iterator[None]:
+    """Puts the estimator's attributes back if a fit fails or is interrupted."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
+
+
 def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
@@ -100,6 +116,16 @@ def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}; expected ({n_rows},)")
     return weights
+
+
+def as_labels(labels: ArrayLike) -> NDArray[np.int32]:
+    """Labels of any type as integers that are equal where they are."""
+    values = np.asarray(labels)
+    if values.ndim != 1:
+        raise ValueError(f"labels have shape {values.shape}; expected one label for each row")
+    if not np.can_cast(values.dtype, np.int32):
+        values = np.unique(values, return_inverse=True)[1]
+    return np.ascontiguousarray(values, dtype=np.int32)
 
 
 def as_seed(random_state: RandomState) -> int:

@@ -1,6 +1,20 @@
 """Clustering estimators with the interface of ``sklearn.cluster``."""
 
 from covey.cluster._agglomerative import AgglomerativeClustering
+from covey.cluster._bisecting import BisectingKMeans, BisectingTree
+from covey.cluster._kmeans import KMeans, kmeans_plusplus
 from covey.cluster._linkage import cophenet, cut, leaves_list, linkage
+from covey.cluster._minibatch import MiniBatchKMeans
 
-__all__ = ["AgglomerativeClustering", "cophenet", "cut", "leaves_list", "linkage"]
+__all__ = [
+    "AgglomerativeClustering",
+    "BisectingKMeans",
+    "BisectingTree",
+    "KMeans",
+    "MiniBatchKMeans",
+    "cophenet",
+    "cut",
+    "kmeans_plusplus",
+    "leaves_list",
+    "linkage",
+]
