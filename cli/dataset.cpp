@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/require.h"
+#include "covey/random.h"
 #include "io/text.h"
 #include "text.h"
 
@@ -69,7 +70,7 @@ Dataset::Dataset(DataArguments arguments, const Execution& execution, const Mode
 
 Table& Dataset::table() {
   if (!table_) {
-    table_.emplace(file_, arguments_.table, execution_);
+    table_ = std::make_shared<Table>(file_, arguments_.table, execution_);
     for (const std::string& note : table_->notes()) complain("note", note);
   }
   return *table_;
@@ -167,6 +168,7 @@ bool Dataset::has_numbers() {
 }
 
 DenseView Dataset::numbers(const NumberRules& rules, std::optional<Index> count) {
+  if (numbers_.storage) return numbers_.view();
   used_ = choose_columns(is_measurement, count);
   numbers_ = table().numbers(used_, rules.missing);
   require<DataError>(numbers_.view().rows() > 0,
@@ -217,6 +219,27 @@ std::string Dataset::locate(Index row) {
 
 std::optional<DenseView> Dataset::given_numbers() const {
   return numbers_.storage ? std::optional(numbers_.view()) : std::nullopt;
+}
+
+Dataset Dataset::sample(Index count) const {
+  Dataset sample = *this;
+  const DenseView rows = numbers_.view();
+  if (count >= rows.rows()) return sample;
+  const auto values = std::make_shared<Matrix<double>>(count, rows.cols());
+  sample.numbers_ = {values->span(), {}, values};
+  Random random(0);
+  auto dropped = dropped_rows().begin();
+  for (Index row = 0, given = 0, taken = 0; row < table_->rows(); ++row) {
+    const bool complete = dropped == dropped_rows().end() || *dropped != row;
+    if (complete && random.below(rows.rows() - given) < count - taken) {
+      rows.visit([&](auto view) { std::copy_n(view.row(given), view.cols(), values->row(taken++)); });
+    } else {
+      sample.numbers_.dropped_rows.push_back(row);
+    }
+    given += complete;
+    dropped += !complete;
+  }
+  return sample;
 }
 
 std::vector<OutputColumn> Dataset::on_table_rows(std::vector<OutputColumn> columns) const {

@@ -78,12 +78,14 @@ class Dataset {
   std::string locate(Index row);
 
   // The rest is for the commands.
-  bool is_table() const { return table_.has_value(); }
+  bool is_table() const { return table_ != nullptr; }
   const std::vector<Index>& used_columns() const { return used_; }
   const std::vector<Index>& columns_set_aside() const { return set_aside_; }
   const std::vector<Index>& dropped_rows() const { return numbers_.dropped_rows; }
   /// What `numbers` gave, if it was called.
   std::optional<DenseView> given_numbers() const;
+  /// The same data for another fit, with `count` of the rows that `numbers` gave.
+  Dataset sample(Index count) const;
   /// Why `--scale auto` standardised, if it did.
   const std::string& scaling_reason() const { return scaling_reason_; }
   /// `columns`, with a cell for every table row: empty for a row that was left out.
@@ -100,7 +102,7 @@ class Dataset {
   Execution execution_;
   const ModelFile* model_;
   InputFile file_;
-  std::optional<Table> table_;
+  std::shared_ptr<Table> table_;
   std::vector<Index> set_aside_;
   std::vector<Index> used_;
   TableNumbers numbers_;

@@ -1,5 +1,6 @@
 // covey fit METHOD DATA
 #include "core/require.h"
+#include "fit_report.h"
 #include "fit_summary.h"
 #include "io/text.h"
 #include "method.h"
@@ -30,6 +31,7 @@ class FitCommand {
         "The number of clusters or states, or a range to pick it from");
     options.add("-o,--output", "MODEL", model_path_, "Save the model");
     options.add("--labels", "OUT.csv", labels_path_, "Write the rows, each with its label");
+    options.add("--report", "OUT.html", report_path_, "Write a page that explains the result");
     options.add_flag("--json", json_, "Print the summary as JSON");
     options.add_choice(
         "--scale", {"none", "standard", "log", "auto"}, scale_,
@@ -41,9 +43,10 @@ class FitCommand {
   }
 
   void run() {
-    const std::vector<std::string> paths = {model_path_, labels_path_, json_ ? "-" : ""};
+    const std::vector<std::string> paths = {model_path_, labels_path_, report_path_, json_ ? "-" : ""};
     check_outputs(paths, {arguments_.path});
     if (scale_ != kAutoScale) arguments_.scale = static_cast<ScalingKind>(scale_);
+    request_.report = !report_path_.empty();
     Dataset data(arguments_, request_.execution);
     Fit fit = method_->fit(data, request_);
     for (const std::string& warning : fit.summary.warnings) complain("warning", warning);
@@ -53,8 +56,10 @@ class FitCommand {
     const std::string summary = json_ ? fit_json(fit, data, name_).dump()
                                       : format_facts(fit_facts(fit, data, name_)) +
                                             format_evidence(fit) + method_->describe(fit.model);
+    const std::string page = request_.report ? fit_report(fit, data, *method_, name_, request_) : "";
 
     Outputs outputs;
+    if (request_.report) outputs.open(report_path_).write(page);
     if (!model_path_.empty()) outputs.open(model_path_).write(format_model(fit.model));
     if (!labels_path_.empty()) write_labels(fit, data, outputs.open(labels_path_));
     outputs.commit();
@@ -78,6 +83,7 @@ class FitCommand {
   int scale_ = kAutoScale;
   std::string model_path_;
   std::string labels_path_;
+  std::string report_path_;
   bool json_ = false;
 };
 

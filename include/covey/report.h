@@ -27,9 +27,22 @@ struct KEvidence {
 
 KEvidence evidence_of(const KChoice& choice);
 
+/// The fits that give a report its criteria against k, where k was given.
+struct Comparison {
+  Index min_k = 1;
+  Index max_k = 1;
+  Index rows = 0;  ///< to be sampled, if fewer than there are
+  /// Goes before the reason that the fits give for their own pick.
+  std::string preface;
+};
+
+/// Nothing, where those fits would cost far more than the one that is reported.
+std::optional<Comparison> plan_comparison(Index k, Index rows, bool can_sample);
+
 /// What a method adds to its report, in the model's (scaled) units. Any part may be empty.
 struct MethodDetails {
   bool silhouettes = false;
+  bool cosine = false;  ///< whether rows count by their direction alone
   Matrix<double> means{};                     ///< k x d; with `covariances`, draws ellipses
   std::vector<Matrix<double>> covariances{};  ///< k of d x d, or of 1 x d for diagonals
   Matrix<double> linkage{};                   ///< SciPy's (n - 1) x 4 matrix; draws the dendrogram

@@ -18,6 +18,14 @@ struct Moments {
   double max = -HUGE_VAL;
 
   double variance() const { return count > 0 ? scatter / count : 0; }
+  void add(double value) {
+    if (std::isnan(value)) return;
+    const double gap = value - mean;
+    mean += gap / ++count;
+    scatter += gap * (value - mean);
+    min = std::min(min, value);
+    max = std::max(max, value);
+  }
   Moments& operator+=(const Moments& other);
 };
 

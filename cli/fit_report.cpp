@@ -1,0 +1,83 @@
+#include "fit_report.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "covey/error.h"
+#include "fit_summary.h"
+#include "io/text.h"
+
+namespace covey::cli {
+namespace {
+
+constexpr Index kMaxLevels = 1000;
+constexpr Index kMaxTextColumns = 50;
+
+/// The criteria for the values of k near a given one, from a sample where the rows are many.
+KEvidence evidence_near(const Fit& fit, Dataset& data, Method& method, FitRequest request) {
+  const Index rows = std::ssize(fit.labels);
+  const bool can_sample = data.given_numbers() && fit.details.transitions.size() == 0;
+  const auto plan = plan_comparison(fit.k, rows, can_sample);
+  if (!plan) return {};
+  request.k = {std::max<Index>(plan->min_k, fit.details.silhouettes ? 2 : 1), plan->max_k};
+  request.report = false;
+  Dataset sample = data.sample(plan->rows);
+  try {
+    KEvidence evidence = method.fit(sample, request).evidence;
+    evidence.reason.insert(0, plan->preface);
+    return evidence;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error&) {
+    return {};  // the options, such as known states, allow no other k
+  }
+}
+
+std::vector<std::pair<std::string, Categories>> text_columns(Dataset& data, bool as_symbols) {
+  std::vector<std::pair<std::string, Categories>> named;
+  if (!data.is_table()) return named;
+  const std::vector<Column>& columns = data.table().columns();
+  std::vector<Index> places;
+  for (Index j = 0; j < std::ssize(columns) && std::ssize(places) < kMaxTextColumns; ++j) {
+    const bool used = std::ranges::count(data.used_columns(), j) > 0;
+    const bool text = columns[j].type == ColumnType::text || columns[j].type == ColumnType::label;
+    if (used ? as_symbols : text) places.push_back(j);
+  }
+  if (places.empty()) return named;
+  std::vector<Categories> found = data.table().categories(places, kMaxLevels);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (found[i].names.empty()) continue;
+    found[i].codes = data.kept(std::move(found[i].codes));
+    named.emplace_back(columns[places[i]].name, std::move(found[i]));
+  }
+  return named;
+}
+
+}  // namespace
+
+std::string fit_report(const Fit& fit, Dataset& data, Method& method, const std::string& method_name,
+                       const FitRequest& request) {
+  Report report;
+  report.title = fmt::format("{} in {}", io::count_of(fit.k, fit.label_name),
+                             std::filesystem::path(data.file().name()).filename().string());
+  report.facts = fit_facts(fit, data, method_name);
+  std::erase_if(report.facts, [](const auto& fact) { return fact.first == "Sizes"; });
+  if (data.is_table()) report.notes = data.table().notes();
+  report.notes.insert(report.notes.end(), fit.summary.warnings.begin(), fit.summary.warnings.end());
+  report.labels = fit.labels;
+  report.k = fit.k;
+  report.label_name = fit.label_name;
+  report.cluster_names = fit.cluster_names;
+  report.data = data.given_numbers();
+  report.columns = data.column_names();
+  report.scaling = data.scaling();
+  report.categories = text_columns(data, !report.data);
+  report.evidence = fit.evidence.k.empty() ? evidence_near(fit, data, method, request) : fit.evidence;
+  report.objective_name = fit.objective.key == "sse" ? "SSE" : "log-likelihood";
+  report.objective_history = fit.summary.objective_history;
+  report.details = fit.details;
+  return render_report(report, request.execution);
+}
+
+}  // namespace covey::cli
