@@ -17,7 +17,7 @@ std::string tick_label(double value, double step) {
   if (step >= 1 && std::abs(value) < 1e9) {
     const auto size = static_cast<Index>(std::abs(std::round(value)));
     if (step >= 1e5) return fmt::format("{:g}M", value / 1e6);
-    return (value < 0 ? "-" : "") + (size < 10000 ? std::to_string(size) : io::with_commas(size));
+    return size < 10000 ? fmt::format("{:.0f}", value) : fmt::format("{}{}", value < 0 ? "-" : "", io::with_commas(size));
   }
   return fmt::format("{:.{}g}", value, 2 + static_cast<int>(std::log10(std::abs(value) / step)));
 }
