@@ -232,7 +232,8 @@ Dataset Dataset::sample(Index count) const {
   for (Index row = 0, given = 0, taken = 0; row < table_->rows(); ++row) {
     const bool complete = dropped == dropped_rows().end() || *dropped != row;
     if (complete && random.below(rows.rows() - given) < count - taken) {
-      rows.visit([&](auto view) { std::copy_n(view.row(given), view.cols(), values->row(taken++)); });
+      rows.visit(
+          [&](auto view) { std::copy_n(view.row(given), view.cols(), values->row(taken++)); });
     } else {
       sample.numbers_.dropped_rows.push_back(row);
     }

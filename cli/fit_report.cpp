@@ -56,8 +56,8 @@ std::vector<std::pair<std::string, Categories>> text_columns(Dataset& data, bool
 
 }  // namespace
 
-std::string fit_report(const Fit& fit, Dataset& data, Method& method, const std::string& method_name,
-                       const FitRequest& request) {
+std::string fit_report(const Fit& fit, Dataset& data, Method& method,
+                       const std::string& method_name, const FitRequest& request) {
   Report report;
   report.title = fmt::format("{} in {}", io::count_of(fit.k, fit.label_name),
                              std::filesystem::path(data.file().name()).filename().string());
@@ -73,7 +73,8 @@ std::string fit_report(const Fit& fit, Dataset& data, Method& method, const std:
   report.columns = data.column_names();
   report.scaling = data.scaling();
   report.categories = text_columns(data, !report.data);
-  report.evidence = fit.evidence.k.empty() ? evidence_near(fit, data, method, request) : fit.evidence;
+  report.evidence =
+      fit.evidence.k.empty() ? evidence_near(fit, data, method, request) : fit.evidence;
   report.objective_name = fit.objective.key == "sse" ? "SSE" : "log-likelihood";
   report.objective_history = fit.summary.objective_history;
   report.details = fit.details;

@@ -43,7 +43,8 @@ class FitCommand {
   }
 
   void run() {
-    const std::vector<std::string> paths = {model_path_, labels_path_, report_path_, json_ ? "-" : ""};
+    const std::vector<std::string> paths = {model_path_, labels_path_, report_path_,
+                                            json_ ? "-" : ""};
     check_outputs(paths, {arguments_.path});
     if (scale_ != kAutoScale) arguments_.scale = static_cast<ScalingKind>(scale_);
     request_.report = !report_path_.empty();
@@ -56,7 +57,8 @@ class FitCommand {
     const std::string summary = json_ ? fit_json(fit, data, name_).dump()
                                       : format_facts(fit_facts(fit, data, name_)) +
                                             format_evidence(fit) + method_->describe(fit.model);
-    const std::string page = request_.report ? fit_report(fit, data, *method_, name_, request_) : "";
+    const std::string page =
+        request_.report ? fit_report(fit, data, *method_, name_, request_) : "";
 
     Outputs outputs;
     if (request_.report) outputs.open(report_path_).write(page);

@@ -42,12 +42,13 @@ std::optional<Comparison> plan_comparison(Index k, Index rows, bool can_sample);
 /// What a method adds to its report, in the model's (scaled) units. Any part may be empty.
 struct MethodDetails {
   bool silhouettes = false;
-  bool cosine = false;  ///< whether rows count by their direction alone
+  bool cosine = false;                        ///< whether rows count by their direction alone
   Matrix<double> means{};                     ///< k x d; with `covariances`, draws ellipses
   std::vector<Matrix<double>> covariances{};  ///< k of d x d, or of 1 x d for diagonals
   Matrix<double> linkage{};                   ///< SciPy's (n - 1) x 4 matrix; draws the dendrogram
-  std::vector<double> eigenvalues{};          ///< of the graph's Laplacian, increasing
-  Matrix<double> transitions{};               ///< k x k; also marks the rows as a series
+  std::vector<Label> leaf_labels{};   ///< for `linkage`, where its leaves are not the report's rows
+  std::vector<double> eigenvalues{};  ///< of the graph's Laplacian, increasing
+  Matrix<double> transitions{};       ///< k x k; also marks the rows as a series
   Matrix<double> probabilities{};  ///< of each state: n x k, or means over equal runs of the rows
 };
 

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "common.h"
+#include "covey/kmeans_file.h"
 #include "covey/table.h"
 
 namespace covey::python {
@@ -40,8 +41,18 @@ void bind_scaling(nb::module_& m) {
       });
 }
 
+void bind_kmeans_files(nb::module_& m) {
+  m.def("kmeans_file", nb::overload_cast<const KMeansModel&>(to_model_file));
+  m.def("kmeans_file", nb::overload_cast<const BisectingModel&>(to_model_file));
+  m.def("kmeans_file", nb::overload_cast<const MiniBatchState&>(to_model_file));
+  m.def("kmeans_model", kmeans_model);
+  m.def("bisecting_model", bisecting_model);
+  m.def("minibatch_state", minibatch_state);
+}
+
 const Bindings bindings([](nb::module_& m) {
   bind_scaling(m);
+  bind_kmeans_files(m);
   nb::class_<ModelFile>(m, "ModelFile")
       .def_ro("kind", &ModelFile::kind)
       .def_rw("columns", &ModelFile::columns)

@@ -3,6 +3,17 @@
 from covey import cluster, metrics
 from covey._choose_k import KChoice, choose_k
 from covey._model_files import load, save
+from covey._report import Report, report
 from covey._scaled import ScaledModel
 
-__all__ = ["KChoice", "ScaledModel", "choose_k", "cluster", "load", "metrics", "save"]
+__all__ = [
+    "KChoice",
+    "Report",
+    "ScaledModel",
+    "choose_k",
+    "cluster",
+    "load",
+    "metrics",
+    "report",
+    "save",
+]

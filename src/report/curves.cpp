@@ -20,7 +20,8 @@ Plot curve(std::string x_title, const std::vector<double>& steps, std::string y_
             linear_axis(std::move(y_title), extent_of(values).padded(0.08), 4), width, 220);
   std::vector<Point> points;
   for (Index i = 0; i < count; ++i) {
-    const bool kept = i < kMaxCurvePoints || i + 1 == count || i % divide_up(count, kMaxCurvePoints) == 0;
+    const bool kept =
+        i < kMaxCurvePoints || i + 1 == count || i % divide_up(count, kMaxCurvePoints) == 0;
     if (kept) points.push_back({steps[i], values[i]});
   }
   plot.line(points, "c0");
@@ -36,8 +37,10 @@ std::vector<double> from_one(std::size_t count) {
 
 std::string with_direction(const std::string& criterion) {
   const std::string name = io::lower_case(criterion);
-  if (io::is_one_of(name, {"silhouette", "calinski-harabasz", "eigengap"})) return "higher is better";
-  if (io::is_one_of(name, {"davies-bouldin", "bic", "aic"})) return "lower is better";
+  if (io::is_one_of(name, {"silhouette", "calinski-harabasz", "eigengap"}))
+    return "higher is better";
+  if (name == "davies-bouldin" || name.starts_with("bic") || name.starts_with("aic"))
+    return "lower is better";
   return io::is_one_of(name, {"sse", "log-likelihood"}) ? "look for the bend" : "";
 }
 
@@ -51,7 +54,8 @@ Html evidence_section(const Report& report) {
   for (Index i = 0; i < std::min(kMaxCriteria, std::ssize(evidence.criteria)); ++i) {
     const auto& [name, values] = evidence.criteria[i];
     Plot plot = curve("k", steps, "", values, 440);
-    if (report.k >= evidence.k.front() && report.k <= evidence.k.back()) plot.vertical_rule(report.k);
+    if (report.k >= evidence.k.front() && report.k <= evidence.k.back())
+      plot.vertical_rule(report.k);
     panels.add("<div><h3>{} <span>{}</span></h3>{}</div>", name, with_direction(name),
                plot.finish(name + " against k"));
   }
@@ -61,9 +65,10 @@ Html evidence_section(const Report& report) {
 Html convergence_section(const Report& report) {
   const std::vector<double>& history = report.objective_history;
   if (history.empty()) return {};
-  return section("Convergence", "The objective at each iteration of the fit that was kept.",
-                 curve("iteration", from_one(history.size()), report.objective_name, history, kPageWidth)
-                     .finish("The objective against the iteration"));
+  return section(
+      "Convergence", "The objective at each iteration of the fit that was kept.",
+      curve("iteration", from_one(history.size()), report.objective_name, history, kPageWidth)
+          .finish("The objective against the iteration"));
 }
 
 Html eigenvalue_section(const Report& report) {
@@ -77,7 +82,8 @@ Html eigenvalue_section(const Report& report) {
                  plot.finish("The eigenvalues in increasing order"));
 }
 
-Html silhouette_section(const Report& report, const Clusters& clusters, const Execution& execution) {
+Html silhouette_section(const Report& report, const Clusters& clusters,
+                        const Execution& execution) {
   if (!report.details.silhouettes || !report.data) return {};
   std::vector<Label> labels;
   std::vector<std::vector<double>> groups(report.k);
@@ -94,13 +100,15 @@ Html silhouette_section(const Report& report, const Clusters& clusters, const Ex
   double length = gap;
   for (const Index c : clusters.listed) length += groups[c].size() + gap;
   Plot plot({"", {0, length}, {}},
-            linear_axis("silhouette", {std::min(0.0, std::ranges::min(scores) - 0.02), 1}, 5), kPageWidth, 240);
+            linear_axis("silhouette", {std::min(0.0, std::ranges::min(scores) - 0.02), 1}, 5),
+            kPageWidth, 240);
   double start = gap;
   for (const Index c : clusters.listed) {
     std::vector<double>& group = groups[c];
     std::ranges::sort(group, std::greater());
     std::vector<Point> outline = {{start, 0}};
-    for (const double score : group) outline.insert(outline.end(), {{start, score}, {++start, score}});
+    for (const double score : group)
+      outline.insert(outline.end(), {{start, score}, {++start, score}});
     outline.push_back({start, 0});
     plot.area(outline, "dots " + color_class(c));
     if (!group.empty()) plot.tag({start - group.size() / 2.0, 0.07}, cluster_name(report, c));
@@ -109,10 +117,13 @@ Html silhouette_section(const Report& report, const Clusters& clusters, const Ex
   const double mean = std::accumulate(scores.begin(), scores.end(), 0.0) / scores.size();
   plot.horizontal_rule(mean);
   std::string explanation = fmt::format(
-      "How much nearer each row is to its own cluster than to the next: 1 is clearly placed, 0 is on "
-      "the border, and below 0 is nearer to another. The dashed line is the mean, {:.2f}.", mean);
+      "How much nearer each row is to its own cluster than to the next: 1 is clearly placed, 0 is "
+      "on "
+      "the border, and below 0 is nearer to another. The dashed line is the mean, {:.2f}.",
+      mean);
   if (std::ssize(scores) < clusters.labeled) {
-    explanation += fmt::format(" These are from a sample of {}.", io::count_of(std::ssize(scores), "row"));
+    explanation +=
+        fmt::format(" These are from a sample of {}.", io::count_of(std::ssize(scores), "row"));
   }
   return section("Silhouettes", explanation, plot.finish("The silhouette of each row, by cluster"));
 }

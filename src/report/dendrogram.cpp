@@ -15,9 +15,12 @@ constexpr Label kMixed = -1;
 class TreeTop {
  public:
   explicit TreeTop(const Report& report)
-      : report_(report), merges_(report.details.linkage), rows_(merges_.rows() + 1),
+      : report_(report),
+        merges_(report.details.linkage),
+        rows_(merges_.rows() + 1),
         first_shown_(2 * rows_ - std::min(rows_, kMaxLeaves)) {
-    clusters_.assign(report.labels.begin(), report.labels.end());
+    clusters_ = report.details.leaf_labels;
+    if (clusters_.empty()) clusters_.assign(report.labels.begin(), report.labels.end());
     std::vector<bool> used(2 * rows_);
     for (Index i = 0; i < merges_.rows(); ++i) {
       for (const double child : {merges_(i, 0), merges_(i, 1)}) {
@@ -39,7 +42,8 @@ class TreeTop {
       if (spans_.size() > 30) break;
       x.ticks.push_back({(span.low + span.high) / 2, cluster_name(report_, cluster)});
     }
-    Plot plot(x, linear_axis("height of the merge", {0, Extent{0, top_}.padded(0.03).high}, 6), kPageWidth, 360);
+    Plot plot(x, linear_axis("height of the merge", {0, Extent{0, top_}.padded(0.03).high}, 6),
+              kPageWidth, 360);
     for (const auto& [cluster, points] : lines_) {
       plot.line(points, cluster == kMixed ? "ink" : color_class(cluster));
     }
@@ -50,7 +54,9 @@ class TreeTop {
   }
 
  private:
-  Index child(Index node, int side) const { return static_cast<Index>(merges_(node - rows_, side)); }
+  Index child(Index node, int side) const {
+    return static_cast<Index>(merges_(node - rows_, side));
+  }
 
   Point place(Index node) {
     const Label cluster = clusters_[node];
@@ -67,7 +73,8 @@ class TreeTop {
       std::vector<Point>& stem = lines_[clusters_[child(node, side)]];
       stem.insert(stem.end(), {ends[side], {ends[side].x, height}, {NAN, NAN}});
     }
-    lines_[cluster].insert(lines_[cluster].end(), {{ends[0].x, height}, {ends[1].x, height}, {NAN, NAN}});
+    lines_[cluster].insert(lines_[cluster].end(),
+                           {{ends[0].x, height}, {ends[1].x, height}, {NAN, NAN}});
     return {(ends[0].x + ends[1].x) / 2, height};
   }
 
@@ -89,9 +96,12 @@ class TreeTop {
 Html dendrogram_section(const Report& report, const Clusters& clusters) {
   if (report.details.linkage.rows() == 0) return {};
   const TreeTop tree(report);
-  std::string explanation = "Groups merge from the bottom up. Long stems across the dashed cut mean clusters that are well apart.";
-  if (tree.leaves() < std::ssize(report.labels)) {
-    explanation += fmt::format(" The last {} merges are drawn, so each leaf is a group of rows.", tree.leaves() - 1);
+  std::string explanation =
+      "Groups merge from the bottom up. Long stems across the dashed cut mean clusters that are "
+      "well apart.";
+  if (tree.leaves() <= report.details.linkage.rows()) {
+    explanation += fmt::format(" The last {} merges are drawn, so each leaf is a group of rows.",
+                               tree.leaves() - 1);
   }
   return section("Dendrogram", explanation, legend(report, clusters) += tree.draw());
 }

@@ -27,8 +27,10 @@ std::optional<Comparison> plan_comparison(Index k, Index rows, bool can_sample) 
   constexpr Index kMaxRowsOfSeries = 20000;
   constexpr Index kMaxK = 50;
   if (k > kMaxK || rows < k + 3 || (!can_sample && rows > kMaxRowsOfSeries)) return std::nullopt;
-  Comparison plan{std::max<Index>(1, k - 3), std::min(k + 3, rows - 1),
-                  can_sample ? std::min(rows, kMaxRows) : rows, {}};
+  Comparison plan{std::max<Index>(1, k - 3),
+                  std::min(k + 3, rows - 1),
+                  can_sample ? std::min(rows, kMaxRows) : rows,
+                  {}};
   plan.preface = fmt::format(
       "The dashed line is the model's k, {}. For comparison, its neighbours were fitted too{}. ", k,
       plan.rows < rows ? ", on a sample of " + io::count_of(plan.rows, "row") : "");

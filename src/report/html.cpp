@@ -52,7 +52,11 @@ std::string Html::escape(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
     if (std::string_view("<>&\"'").find(c) != std::string_view::npos) {
-      escaped += c == '<' ? "&lt;" : c == '>' ? "&gt;" : c == '&' ? "&amp;" : c == '"' ? "&quot;" : "&#39;";
+      escaped += c == '<'   ? "&lt;"
+                 : c == '>' ? "&gt;"
+                 : c == '&' ? "&amp;"
+                 : c == '"' ? "&quot;"
+                            : "&#39;";
     } else {
       escaped += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
     }
@@ -82,13 +86,16 @@ std::string marker_path(Index cluster, double x, double y, double radius) {
   const double r = 1.25 * radius;  // pointed shapes need more room to look as large
   switch (cluster % kShapes) {
     case 0:
-      return fmt::format("M{:.1f} {:.1f}a{r:.1f} {r:.1f} 0 1 0 .01 0z", x, y - radius, fmt::arg("r", radius));
+      return fmt::format("M{:.1f} {:.1f}a{r:.1f} {r:.1f} 0 1 0 .01 0z", x, y - radius,
+                         fmt::arg("r", radius));
     case 1:
       return fmt::format("M{:.1f} {:.1f}l{:.1f} {:.1f}h{:.1f}z", x, y - r, r, 1.8 * r, -2 * r);
     case 2:
-      return fmt::format("M{0:.1f} {1:.1f}h{2:.1f}v{2:.1f}h-{2:.1f}z", x - 0.9 * radius, y - 0.9 * radius, 1.8 * radius);
+      return fmt::format("M{0:.1f} {1:.1f}h{2:.1f}v{2:.1f}h-{2:.1f}z", x - 0.9 * radius,
+                         y - 0.9 * radius, 1.8 * radius);
     case 3:
-      return fmt::format("M{0:.1f} {1:.1f}l{2:.1f} {2:.1f}-{2:.1f} {2:.1f}-{2:.1f}-{2:.1f}z", x, y - r, r);
+      return fmt::format("M{0:.1f} {1:.1f}l{2:.1f} {2:.1f}-{2:.1f} {2:.1f}-{2:.1f}-{2:.1f}z", x,
+                         y - r, r);
     default:
       return fmt::format("M{:.1f} {:.1f}l{:.1f} {:.1f}h{:.1f}z", x, y + r, r, -1.8 * r, -2 * r);
   }
@@ -107,13 +114,14 @@ Html cluster_tag(const Report& report, Index cluster) {
 
 Html tinted_cell(double tint, const Html& content) {
   if (!(std::abs(tint) >= 0.02)) return Html("<td>{}</td>", content);
-  return Html(R"x(<td style="background:rgba(var(--{}),{:.2f})">{}</td>)x", tint > 0 ? "high" : "low",
-              0.55 * std::min(std::abs(tint), 1.0), content);
+  return Html(R"x(<td style="background:rgba(var(--{}),{:.2f})">{}</td>)x",
+              tint > 0 ? "high" : "low", 0.55 * std::min(std::abs(tint), 1.0), content);
 }
 
 Html table(const Html& head, const Html& rows) {
-  return Html("<div class=\"scroll\"><table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table></div>\n",
-              head, rows);
+  return Html(
+      "<div class=\"scroll\"><table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table></div>\n",
+      head, rows);
 }
 
 std::string percent(double share) {

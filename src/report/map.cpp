@@ -20,7 +20,8 @@ std::vector<Index> rows_to_draw(const Report& report, const Clusters& clusters) 
   for (const Index row : rows) --wanted[report.labels[row]];
   for (Index row = 0; row < std::ssize(report.labels); ++row) {
     const Label label = report.labels[row];
-    if (label < 0 || wanted[label] <= 0 || std::ranges::binary_search(clusters.sample, row)) continue;
+    if (label < 0 || wanted[label] <= 0 || std::ranges::binary_search(clusters.sample, row))
+      continue;
     --wanted[label];
     rows.push_back(row);
   }
@@ -45,7 +46,8 @@ std::vector<Point> ellipse(Point center, const std::array<double, 3>& covariance
 /// The point nearest to their mean, which unlike the mean lies on the cluster even if it is a ring.
 Point central_point(std::span<const Point> points, Extent x, Extent y) {
   Point mean;
-  for (const Point point : points) mean = {mean.x + point.x / points.size(), mean.y + point.y / points.size()};
+  for (const Point point : points)
+    mean = {mean.x + point.x / points.size(), mean.y + point.y / points.size()};
   return std::ranges::min(points, {}, [&](Point point) {
     return std::hypot((point.x - mean.x) / (x.high - x.low), (point.y - mean.y) / (y.high - y.low));
   });
@@ -57,14 +59,16 @@ Html scatter_section(const Report& report, const Clusters& clusters) {
   Matrix<double> values = complete_rows(report, clusters, rows);
   const bool plain = values.cols() == 2;
   for (Index i = 0; i < values.rows() && details.cosine && !plain; ++i) {
-    const double length = std::sqrt(kernels::dot({values.row(i), values.row(i + 1)}, values.row(i)));
+    const double length =
+        std::sqrt(kernels::dot({values.row(i), values.row(i + 1)}, values.row(i)));
     for (Index j = 0; j < values.cols() && length > 0; ++j) values(i, j) /= length;
   }
   // A method that goes by distances is shown the space it saw. To the others, units mean nothing.
   const bool standardize = !details.silhouettes;
   const Projection project =
-      plain ? identity_projection()
-            : principal_components(values.view().slice(0, std::ssize(clusters.sample)), standardize);
+      plain
+          ? identity_projection()
+          : principal_components(values.view().slice(0, std::ssize(clusters.sample)), standardize);
 
   Extent x, y;
   const auto include = [&](Point point) { x.include(point.x), y.include(point.y); };
@@ -74,7 +78,8 @@ Html scatter_section(const Report& report, const Clusters& clusters) {
   }
   for (const Index c : clusters.listed) {
     if (details.covariances.empty()) break;
-    outlines[c] = ellipse(project(details.means.row(c)), project.project_covariance(details.covariances[c]));
+    outlines[c] =
+        ellipse(project(details.means.row(c)), project.project_covariance(details.covariances[c]));
     std::ranges::for_each(outlines[c], include);
   }
   x = x.padded(0.03), y = y.padded(0.04);
@@ -82,7 +87,8 @@ Html scatter_section(const Report& report, const Clusters& clusters) {
     if (plain) return column_axis(report, c, extent);
     return linear_axis(fmt::format("component {} ({} of the variance), led by {}", c + 1,
                                    percent(project.variance_shares[c]),
-                                   column_name(report, project.main_columns[c])), extent);
+                                   column_name(report, project.main_columns[c])),
+                       extent);
   };
   Plot plot(axis(0, x), axis(1, y), kPageWidth, 500);
   const double radius = rows.size() > 2000 ? 2 : rows.size() > 600 ? 2.7 : 3.5;
@@ -94,28 +100,33 @@ Html scatter_section(const Report& report, const Clusters& clusters) {
 
   std::string explanation =
       plain ? "Each mark is a row."
-            : fmt::format("Each mark is a row, on the first two principal components of the {} {}columns. "
-                          "Groups that overlap here may be apart in the other directions.",
-                          values.cols(), standardize ? "standardised " : "");
+            : fmt::format(
+                  "Each mark is a row, on the first two principal components of the {} {}columns. "
+                  "Groups that overlap here may be apart in the other directions.",
+                  values.cols(), standardize ? "standardised " : "");
   if (!details.covariances.empty()) explanation += " Each ellipse holds 95% of its Gaussian.";
   if (values.rows() < clusters.labeled) {
     explanation += fmt::format(" A sample of {} is drawn.", io::count_of(values.rows(), "row"));
   }
-  if (std::ranges::any_of(clusters.overall, [&](auto& column) { return column.count < clusters.labeled; })) {
+  if (std::ranges::any_of(clusters.overall,
+                          [&](auto& column) { return column.count < clusters.labeled; })) {
     explanation += fmt::format(" A missing value is drawn at its {}'s mean.", report.label_name);
   }
-  return section("Map", explanation, legend(report, clusters) += plot.finish("Scatter plot of the rows"));
+  return section("Map", explanation,
+                 legend(report, clusters) += plot.finish("Scatter plot of the rows"));
 }
 
 Html histogram_section(const Report& report, const Clusters& clusters) {
   const io::Moments& all = clusters.overall[0];
   if (all.count == 0) return {};
-  Extent x = Extent{report.scaling.apply(all.min, 0), report.scaling.apply(all.max, 0)}.padded(0.01);
+  Extent x =
+      Extent{report.scaling.apply(all.min, 0), report.scaling.apply(all.max, 0)}.padded(0.01);
   Index bins = std::clamp<Index>(2 * std::sqrt(all.count), 10, kBins);
   // Counts get a bin for each whole number, or some bins would catch more numbers than others.
   const Matrix<double> sample = complete_rows(report, clusters, clusters.sample);
   if (report.scaling.kind == ScalingKind::none && all.max - all.min < 1e9 &&
-      std::ranges::all_of(sample.values(), [](double value) { return value == std::round(value); })) {
+      std::ranges::all_of(
+          sample.values(), [](double value) { return value == std::round(value); })) {
     const double step = std::ceil((all.max - all.min + 1) / kBins);
     bins = static_cast<Index>(std::ceil((all.max - all.min + 1) / step));
     x = {all.min - 0.5, all.min - 0.5 + bins * step};
@@ -127,7 +138,8 @@ Html histogram_section(const Report& report, const Clusters& clusters) {
   report.data->visit([&](auto data) {
     for (Index i = 0; i < data.rows(); ++i) {
       if (report.labels[i] < 0 || std::isnan(data(i, 0))) continue;
-      const auto bin = static_cast<Index>(std::clamp<double>((data(i, 0) - x.low) / width, 0, bins - 1));
+      const auto bin =
+          static_cast<Index>(std::clamp<double>((data(i, 0) - x.low) / width, 0, bins - 1));
       ++counts(report.labels[i], bin), ++heights[bin];
     }
   });
@@ -156,19 +168,22 @@ Html histogram_section(const Report& report, const Clusters& clusters) {
     for (int step = -40; step <= 40; ++step) {
       const double z = step / 10.0;
       const double density = std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi * variance);
-      curve.push_back({report.details.means(c, 0) + z * std::sqrt(variance), clusters.sizes[c] * width * density});
+      curve.push_back({report.details.means(c, 0) + z * std::sqrt(variance),
+                       clusters.sizes[c] * width * density});
     }
     plot.line(curve, "ink thin");
     explanation = "The rows, by their one column. The curves are the fitted Gaussians.";
   }
-  return section("Distribution", explanation, legend(report, clusters) += plot.finish("Histogram of the rows"));
+  return section("Distribution", explanation,
+                 legend(report, clusters) += plot.finish("Histogram of the rows"));
 }
 
 }  // namespace
 
 Html map_section(const Report& report, const Clusters& clusters) {
   if (!report.data) return {};
-  return report.data->cols() == 1 ? histogram_section(report, clusters) : scatter_section(report, clusters);
+  return report.data->cols() == 1 ? histogram_section(report, clusters)
+                                  : scatter_section(report, clusters);
 }
 
 }  // namespace covey::report

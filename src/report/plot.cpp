@@ -17,7 +17,8 @@ std::string tick_label(double value, double step) {
   if (step >= 1 && std::abs(value) < 1e9) {
     const auto size = static_cast<Index>(std::abs(std::round(value)));
     if (step >= 1e5) return fmt::format("{:g}M", value / 1e6);
-    return size < 10000 ? fmt::format("{:.0f}", value) : fmt::format("{}{}", value < 0 ? "-" : "", io::with_commas(size));
+    return size < 10000 ? fmt::format("{:.0f}", value)
+                        : fmt::format("{}{}", value < 0 ? "-" : "", io::with_commas(size));
   }
   return fmt::format("{:.{}g}", value, 2 + static_cast<int>(std::log10(std::abs(value) / step)));
 }
@@ -27,7 +28,9 @@ std::string tick_label(double value, double step) {
 Extent Extent::padded(double share) const {
   if (low > high) return {0, 1};
   const double size = std::max(std::abs(low), std::abs(high));
-  const double margin = high - low > 1e-12 * size ? share * (high - low) : size > 0 ? size / 100 : 1;
+  const double margin = high - low > 1e-12 * size ? share * (high - low)
+                        : size > 0                ? size / 100
+                                                  : 1;
   return {low - margin, high + margin};
 }
 
@@ -42,7 +45,10 @@ Axis linear_axis(std::string title, Extent extent, int count, double least_step)
   const double rough = std::max((extent.high - extent.low) / count, least_step);
   if (!std::isnormal(rough)) return axis;
   const double power = std::pow(10.0, std::floor(std::log10(rough)));
-  const double step = power * (rough > 7 * power ? 10 : rough > 3 * power ? 5 : rough > 1.5 * power ? 2 : 1);
+  const double step = power * (rough > 7 * power     ? 10
+                               : rough > 3 * power   ? 5
+                               : rough > 1.5 * power ? 2
+                                                     : 1);
   const double first = std::ceil(extent.low / step);
   for (int i = 0; i <= 2 * count && (first + i) * step <= extent.high; ++i) {
     axis.ticks.push_back({(first + i) * step, tick_label((first + i) * step, step)});
@@ -61,7 +67,8 @@ Axis column_axis(const Report& report, Index column, Extent extent, int count) {
   Axis axis = linear_axis(column_name(report, column), original, count);
   if (scaling.kind == ScalingKind::log && original.high > 30 * original.low) {
     axis.ticks.clear();
-    const double decades = std::ceil((extent.high - extent.low) * scaling.scale[column] / std::log(10.0) / count);
+    const double decades =
+        std::ceil((extent.high - extent.low) * scaling.scale[column] / std::log(10.0) / count);
     double value = std::pow(10.0, std::floor(std::log10(original.high)));
     for (int i = 0; i <= count && value > std::max(original.low, scaling.shift[column] / 2); ++i) {
       axis.ticks.push_back({value, io::readable(value)});
@@ -130,13 +137,15 @@ void Plot::boxes(std::span<const Point> corners, std::string_view style) {
 void Plot::markers(std::span<const Point> points, Index cluster, double radius) {
   std::string path;
   for (const Point point : points) {
-    if (std::isfinite(point.y)) path += marker_path(cluster, pixel(point).x, pixel(point).y, radius);
+    if (std::isfinite(point.y))
+      path += marker_path(cluster, pixel(point).x, pixel(point).y, radius);
   }
   add_path(path, "dots " + color_class(cluster));
 }
 
 void Plot::tag(Point place, std::string_view text) {
-  marks_.add(R"(<text class="tag" x="{:.1f}" y="{:.1f}">{}</text>)", pixel(place).x, pixel(place).y + 5, text);
+  marks_.add(R"(<text class="tag" x="{:.1f}" y="{:.1f}">{}</text>)", pixel(place).x,
+             pixel(place).y + 5, text);
 }
 
 void Plot::vertical_rule(double x) {
@@ -161,12 +170,14 @@ Html Plot::finish(std::string_view description) const {
     grid += fmt::format("M{:.1f} {:.1f}H{}", left_, y, right);
     labels.add(R"(<text class="end" x="{:.1f}" y="{:.1f}">{}</text>)", left_ - 6, y + 4, label);
   }
-  labels.add(R"(<text class="middle" x="{:.1f}" y="{}">{}</text>)", (left_ + right) / 2, height_ - 5, x_.title);
+  labels.add(R"(<text class="middle" x="{:.1f}" y="{}">{}</text>)", (left_ + right) / 2,
+             height_ - 5, x_.title);
   labels.add(R"x(<text class="middle" transform="translate(13 {:.1f}) rotate(-90)">{}</text>)x",
              (kTop + bottom_) / 2, io::shorten(y_.title, static_cast<Index>(height_ / 7)));
-  return Html("<svg width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" role=\"img\" aria-label=\"{2}\">"
-              "<path class=\"rule\" d=\"{3}\"/>{4}\n{5}</svg>\n",
-              width_, height_, description, grid, labels, marks_);
+  return Html(
+      "<svg width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" role=\"img\" aria-label=\"{2}\">"
+      "<path class=\"rule\" d=\"{3}\"/>{4}\n{5}</svg>\n",
+      width_, height_, description, grid, labels, marks_);
 }
 
 }  // namespace covey::report

@@ -43,7 +43,8 @@ std::string format_like(double value, const io::Moments& column) {
 /// How the levels of a text column fall across the clusters.
 class CrossTable {
  public:
-  CrossTable(const Report& report, const Clusters& clusters, const Categories& column) : column_(column) {
+  CrossTable(const Report& report, const Clusters& clusters, const Categories& column)
+      : column_(column) {
     // Missing cells are the last level.
     totals_.resize(column.names.size() + 1);
     const auto level_of = [&](std::size_t row) {
@@ -136,14 +137,16 @@ Html cluster_headings(const Report& report, const Clusters& clusters) {
 
 Html level_rows(const CrossTable& cross, Index n_listed) {
   Html rows;
-  const auto frequent = heaviest(cross.levels(), kMaxLevels, [&](Index i) { return cross.total(i); });
+  const auto frequent =
+      heaviest(cross.levels(), kMaxLevels, [&](Index i) { return cross.total(i); });
   for (const Index level : frequent) {
     if (cross.total(level) == 0) break;
     rows.add("<tr><th>{}</th>", cross.name(level));
     for (Index place = 0; place < n_listed; ++place) {
       const Index count = cross.count(level, place);
-      rows += tinted_cell(-cross.share(level, place),
-                          count == 0 ? Html("<small>·</small>") : Html("{}", io::with_commas(count)));
+      rows +=
+          tinted_cell(-cross.share(level, place),
+                      count == 0 ? Html("<small>·</small>") : Html("{}", io::with_commas(count)));
     }
     rows.add("</tr>\n");
   }
@@ -164,17 +167,19 @@ Html sizes_section(const Report& report, const Clusters& clusters) {
     const Html text = text_trait(report, tables, place);
     traits.add("{}{}", traits.empty() || text.empty() ? "" : "; ", text);
     if (traits.empty() && has_traits && size > 0) traits.add("close to the average of all rows");
-    rows.add(R"(<tr><th>{}</th><td>{}</td><td>{}</td><td><span class="bar {}" style="width:{:.0f}px">)"
-             "</span></td><td class=\"words\">{}</td></tr>\n",
-             cluster_tag(report, cluster), io::with_commas(size),
-             percent(static_cast<double>(size) / clusters.labeled), color_class(cluster),
-             110 * size / largest, traits);
+    rows.add(
+        R"(<tr><th>{}</th><td>{}</td><td>{}</td><td><span class="bar {}" style="width:{:.0f}px">)"
+        "</span></td><td class=\"words\">{}</td></tr>\n",
+        cluster_tag(report, cluster), io::with_commas(size),
+        percent(static_cast<double>(size) / clusters.labeled), color_class(cluster),
+        110 * size / largest, traits);
   }
   const Html head(R"(<th>{}</th><th>rows</th><th>share</th><td></td><th class="words">{}</th>)",
                   report.label_name, has_traits ? "what sets it apart" : "");
-  return section(fmt::format("The {}s", report.label_name),
-                 (report.data ? "Values in brackets are means." : "") + mention_unlisted(report, clusters),
-                 table(head, rows));
+  return section(
+      fmt::format("The {}s", report.label_name),
+      (report.data ? "Values in brackets are means." : "") + mention_unlisted(report, clusters),
+      table(head, rows));
 }
 
 Html profile_section(const Report& report, const Clusters& clusters) {
@@ -202,13 +207,16 @@ Html profile_section(const Report& report, const Clusters& clusters) {
     rows.add("</tr>\n");
   }
   std::string explanation = fmt::format(
-      "Mean ± standard deviation, in the original units. Orange is above the mean of all rows and blue "
+      "Mean ± standard deviation, in the original units. Orange is above the mean of all rows and "
+      "blue "
       "below it. Columns are ordered by how much of their variance the {}s explain.",
       report.label_name);
   if (cols > kMaxProfileColumns) {
-    explanation += fmt::format(" The first {} of {} are shown.", kMaxProfileColumns, io::with_commas(cols));
+    explanation +=
+        fmt::format(" The first {} of {} are shown.", kMaxProfileColumns, io::with_commas(cols));
   }
-  const Html head("<th>column</th><th>explained</th><th>all rows</th>{}", cluster_headings(report, clusters));
+  const Html head("<th>column</th><th>explained</th><th>all rows</th>{}",
+                  cluster_headings(report, clusters));
   return section("Profiles", explanation + mention_unlisted(report, clusters), table(head, rows));
 }
 
@@ -216,20 +224,23 @@ Html categories_section(const Report& report, const Clusters& clusters) {
   const std::vector<CrossTable> tables = cross_tables(report, clusters);
   Html panels;
   Index shown = 0;
-  for (const Index t : heaviest(std::ssize(tables), kMaxTextColumns, [&](Index i) { return tables[i].association(); })) {
+  for (const Index t : heaviest(std::ssize(tables), kMaxTextColumns,
+                                [&](Index i) { return tables[i].association(); })) {
     const Index levels = std::ssize(report.categories[t].second.names);
     if (levels < 2) continue;
     ++shown;
-    const Html head("<th>{}</th>{}",
-                    levels > kMaxLevels ? fmt::format("most frequent of {}", io::with_commas(levels)) : "value",
-                    cluster_headings(report, clusters));
+    const Html head(
+        "<th>{}</th>{}",
+        levels > kMaxLevels ? fmt::format("most frequent of {}", io::with_commas(levels)) : "value",
+        cluster_headings(report, clusters));
     panels.add("<div><h3>{} <span>association {:.2f}</span></h3>{}</div>",
                io::shorten(report.categories[t].first, 40), tables[t].association(),
                table(head, level_rows(tables[t], std::ssize(clusters.listed))));
   }
   if (shown == 0) return {};
   std::string explanation = fmt::format(
-      "Counts of rows, shaded by their share of the {}. The association is Cramér's V, from 0 (none) to 1.",
+      "Counts of rows, shaded by their share of the {}. The association is Cramér's V, from 0 "
+      "(none) to 1.",
       report.label_name);
   if (std::ssize(tables) > kMaxTextColumns) {
     explanation += fmt::format(" The strongest {} of {} columns are shown.", shown, tables.size());

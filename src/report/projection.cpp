@@ -56,7 +56,8 @@ std::array<double, 3> Projection::project_covariance(MatrixView<double> covarian
   const auto product = [&](const Vector& a, const Vector& b) {
     double sum = 0;
     for (Index i = 0; i < covariance.cols(); ++i) {
-      sum += a[i] * (covariance.rows() == 1 ? covariance(0, i) * b[i] : kernels::dot(b, covariance.row(i)));
+      sum += a[i] * (covariance.rows() == 1 ? covariance(0, i) * b[i]
+                                            : kernels::dot(b, covariance.row(i)));
     }
     return sum;
   };
@@ -85,12 +86,14 @@ Projection principal_components(MatrixView<double> rows, bool standardize) {
   for (int c = 0; c < 2; ++c) {
     Vector& axis = projection.axes[c];
     projection.variance_shares[c] = std::min(find_leading_axis(rest, axis), 1.0);
-    if (projection.variance_shares[c] < 1e-20) axis.assign(cols, 0), projection.variance_shares[c] = 0;
+    if (projection.variance_shares[c] < 1e-20)
+      axis.assign(cols, 0), projection.variance_shares[c] = 0;
     for (Index i = 0; i < rest.rows(); ++i) {
       const double along = kernels::dot(axis, rest.row(i));
       for (Index j = 0; j < cols; ++j) rest(i, j) -= along * axis[j];
     }
-    const auto main = std::ranges::max_element(axis, {}, [](double value) { return std::abs(value); });
+    const auto main =
+        std::ranges::max_element(axis, {}, [](double value) { return std::abs(value); });
     projection.main_columns[c] = main - axis.begin();
     const double sign = std::copysign(1.0, *main);
     for (Index j = 0; j < cols; ++j) axis[j] *= sign * weights[j];

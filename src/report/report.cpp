@@ -13,14 +13,20 @@ void check_details(const MethodDetails& details, Index rows, Index cols, Index k
   const auto has_shape = [](const Matrix<double>& matrix, Index height, Index width) {
     return matrix.rows() == height && matrix.cols() == width;
   };
-  const bool gaussians = has_shape(details.means, k, cols) && std::ssize(details.covariances) == k &&
-                         std::ranges::all_of(details.covariances, [&](const auto& covariance) {
-                           return has_shape(covariance, 1, cols) || has_shape(covariance, cols, cols);
-                         });
-  require<ParameterError>(details.covariances.empty() || gaussians,
-                          "the report needs a mean and a covariance of {} columns for each of {} clusters", cols, k);
-  require<ParameterError>(details.linkage.size() == 0 || has_shape(details.linkage, rows - 1, 4),
-                          "the report's linkage matrix must be {} x 4", rows - 1);
+  const bool gaussians =
+      has_shape(details.means, k, cols) && std::ssize(details.covariances) == k &&
+      std::ranges::all_of(details.covariances, [&](const auto& covariance) {
+        return has_shape(covariance, 1, cols) || has_shape(covariance, cols, cols);
+      });
+  require<ParameterError>(
+      details.covariances.empty() || gaussians,
+      "the report needs a mean and a covariance of {} columns for each of {} clusters", cols, k);
+  require<ParameterError>(std::ranges::all_of(details.leaf_labels,
+                                              [&](Label label) { return label >= 0 && label < k; }),
+                          "the report's leaf labels must be from 0 to {}", k - 1);
+  const Index leaves = details.leaf_labels.empty() ? rows : std::ssize(details.leaf_labels);
+  require<ParameterError>(details.linkage.size() == 0 || has_shape(details.linkage, leaves - 1, 4),
+                          "the report's linkage matrix must be {} x 4", leaves - 1);
   require<ParameterError>(details.transitions.size() == 0 || has_shape(details.transitions, k, k),
                           "the report's transitions must be {0} x {0}", k);
   require<ParameterError>(details.probabilities.size() == 0 || details.probabilities.cols() == k,
@@ -29,20 +35,29 @@ void check_details(const MethodDetails& details, Index rows, Index cols, Index k
 
 void check(const Report& report) {
   const Index rows = std::ssize(report.labels);
-  const auto fits = [](const auto& items, Index count) { return items.empty() || std::ssize(items) == count; };
-  require<DataError>(rows > 0 && std::ranges::max(report.labels) >= 0, "the report has no labelled row");
-  require<ParameterError>(std::ranges::min(report.labels) >= -1 && std::ranges::max(report.labels) < report.k,
-                          "the report's labels must be from -1 to {}", report.k - 1);
-  require<ParameterError>(fits(report.cluster_names, report.k), "the report needs {} names of clusters", report.k);
+  const auto fits = [](const auto& items, Index count) {
+    return items.empty() || std::ssize(items) == count;
+  };
+  require<DataError>(rows > 0 && std::ranges::max(report.labels) >= 0,
+                     "the report has no labelled row");
+  require<ParameterError>(
+      std::ranges::min(report.labels) >= -1 && std::ranges::max(report.labels) < report.k,
+      "the report's labels must be from -1 to {}", report.k - 1);
+  require<ParameterError>(fits(report.cluster_names, report.k),
+                          "the report needs {} names of clusters", report.k);
   const Index cols = report.data ? report.data->cols() : 0;
   if (report.data) {
-    require<DataError>(report.data->rows() == rows && cols > 0, "the report has {} labels but {} x {} values",
-                       rows, report.data->rows(), cols);
-    require<ParameterError>(fits(report.columns, cols) && (report.scaling.kind == ScalingKind::none || std::ssize(report.scaling.offset) == cols),
-                            "the report's names and scaling must be for {} columns", cols);
+    require<DataError>(report.data->rows() == rows && cols > 0,
+                       "the report has {} labels but {} x {} values", rows, report.data->rows(),
+                       cols);
+    require<ParameterError>(
+        fits(report.columns, cols) &&
+            (report.scaling.kind == ScalingKind::none || std::ssize(report.scaling.offset) == cols),
+        "the report's names and scaling must be for {} columns", cols);
   }
   for (const auto& [name, column] : report.categories) {
-    require<DataError>(std::ssize(column.codes) == rows && std::ranges::max(column.codes) < std::ssize(column.names),
+    require<DataError>(std::ssize(column.codes) == rows &&
+                           std::ranges::max(column.codes) < std::ssize(column.names),
                        "the report's column {} needs a valid code for each row", io::excerpt(name));
   }
   for (const auto& criterion : report.evidence.criteria) {

@@ -15,7 +15,7 @@ constexpr double kPageWidth = 920;
 struct Clusters {
   std::vector<Index> sizes;
   Index labeled = 0;
-  std::vector<Index> listed;  ///< the largest, as many as a table has room for, in order
+  std::vector<Index> listed;    ///< the largest, as many as a table has room for, in order
   Matrix<io::Moments> moments;  ///< in the original units: of each of `listed`, then of the rest
   std::vector<io::Moments> overall;
   std::vector<Index> sample;  ///< labelled rows, drawn evenly, in order
@@ -23,7 +23,8 @@ struct Clusters {
 
 Clusters survey(const Report& report, const Executor& executor);
 /// The scaled values of labelled rows, with the cluster's mean for a missing one.
-Matrix<double> complete_rows(const Report& report, const Clusters& clusters, std::span<const Index> rows);
+Matrix<double> complete_rows(const Report& report, const Clusters& clusters,
+                             std::span<const Index> rows);
 /// " The 20 largest of 50 clusters are listed.", or nothing.
 std::string mention_unlisted(const Report& report, const Clusters& clusters);
 Html legend(const Report& report, const Clusters& clusters);

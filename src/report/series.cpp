@@ -28,7 +28,8 @@ Axis row_axis(Index rows, bool labeled) {
 }
 
 /// Stretches in which one state is the most frequent.
-std::vector<std::pair<Range, Label>> stretches_of(const Report& report, const std::vector<Range>& runs) {
+std::vector<std::pair<Range, Label>> stretches_of(const Report& report,
+                                                  const std::vector<Range>& runs) {
   std::vector<std::pair<Range, Label>> stretches;
   for (const Range run : runs) {
     std::vector<Index> counts(report.k + 1);
@@ -70,8 +71,12 @@ Html series_charts(const Report& report, Index rows) {
     y = y.padded();
     y.high += 0.12 * (y.high - y.low);  // room for the states' names
     const bool last = j + 1 == count;
-    Plot plot(row_axis(rows, last), report.data ? column_axis(report, j, y, 4) : Axis{"", y, {}}, kPageWidth,
-              (!report.data ? 50 : count == 1 ? 220 : 140) + (last ? 38 : 0));
+    Plot plot(row_axis(rows, last), report.data ? column_axis(report, j, y, 4) : Axis{"", y, {}},
+              kPageWidth,
+              (!report.data ? 50
+               : count == 1 ? 220
+                            : 140) +
+                  (last ? 38 : 0));
     for (const auto& [range, state] : stretches) {
       if (state < 0) continue;
       plot.boxes(std::vector<Point>{{edge(range.begin), y.low}, {edge(range.end), y.high}},
@@ -82,7 +87,9 @@ Html series_charts(const Report& report, Index rows) {
       if (state < 0 || j > 0) continue;
       const std::string name = cluster_name(report, state);
       if (range.size() * 70 < rows * io::count_characters(name)) continue;
-      plot.tag({edge(range.begin) + range.size() / 2.0, y.high - (report.data ? 0.07 : 0.5) * (y.high - y.low)}, name);
+      plot.tag({edge(range.begin) + range.size() / 2.0,
+                y.high - (report.data ? 0.07 : 0.5) * (y.high - y.low)},
+               name);
     }
     charts += plot.finish("The series, shaded by state");
   }
@@ -120,18 +127,21 @@ Html probabilities_section(const Report& report, const Clusters& clusters) {
     for (const Range run : runs_of(probabilities.rows())) {
       double mean = 0;
       for (Index i = run.begin; i < run.end; ++i) mean += probabilities(i, state) / run.size();
-      outline.insert(outline.end(), {{edge(0) + run.begin * stretch, mean}, {edge(0) + run.end * stretch, mean}});
+      outline.insert(outline.end(),
+                     {{edge(0) + run.begin * stretch, mean}, {edge(0) + run.end * stretch, mean}});
     }
     outline.push_back({edge(rows), 0});
     const bool last = place + 1 == strips;
-    Plot plot(row_axis(rows, last), {"state " + cluster_name(report, state), {0, 1}, {{0, "0"}, {1, "1"}}},
-              kPageWidth, last ? 114 : 76);
+    Plot plot(row_axis(rows, last),
+              {"state " + cluster_name(report, state), {0, 1}, {{0, "0"}, {1, "1"}}}, kPageWidth,
+              last ? 114 : 76);
     plot.area(outline, "dots " + color_class(state));
     charts += plot.finish("The probability of state " + cluster_name(report, state));
   }
   std::string explanation = "The probability of each state at each row, given the whole sequence.";
   if (rows > kMaxSteps) explanation += " Each step is the mean over its rows.";
-  if (strips < report.k) explanation += fmt::format(" {} of the {} states are drawn.", strips, report.k);
+  if (strips < report.k)
+    explanation += fmt::format(" {} of the {} states are drawn.", strips, report.k);
   return section("State probabilities", explanation, charts);
 }
 
@@ -143,15 +153,18 @@ Html transitions_section(const Report& report, const Clusters& clusters) {
     head.add("<th>{}</th>", cluster_tag(report, from));
     rows.add("<tr><th>{}</th>", cluster_tag(report, from));
     for (const Index to : clusters.listed) {
-      rows += tinted_cell(-std::sqrt(transitions(from, to)), Html("{}", io::readable(transitions(from, to), transitions(from, to) > 0.999 ? 6 : 3)));
+      rows += tinted_cell(
+          -std::sqrt(transitions(from, to)),
+          Html("{}", io::readable(transitions(from, to), transitions(from, to) > 0.999 ? 6 : 3)));
     }
     const double leaving = 1 - transitions(from, from);
     rows.add("<td>{}</td></tr>\n", leaving > 0 ? io::readable(1 / leaving, 3) : "for ever");
   }
-  return section("Transitions",
-                 "The probability of the next row's state, and how many rows a stay lasts on average." +
-                     mention_unlisted(report, clusters),
-                 table(head.add("<th>expected stay</th>"), rows));
+  return section(
+      "Transitions",
+      "The probability of the next row's state, and how many rows a stay lasts on average." +
+          mention_unlisted(report, clusters),
+      table(head.add("<th>expected stay</th>"), rows));
 }
 
 }  // namespace covey::report

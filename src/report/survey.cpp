@@ -59,15 +59,18 @@ std::vector<Index> draw_rows(std::span<const Label> labels, Index labeled, Index
 
 }  // namespace
 
-Matrix<double> complete_rows(const Report& report, const Clusters& clusters, std::span<const Index> rows) {
+Matrix<double> complete_rows(const Report& report, const Clusters& clusters,
+                             std::span<const Index> rows) {
   Matrix<double> values(std::ssize(rows), report.data->cols());
   report.data->visit([&](auto data) {
     for (Index i = 0; i < values.rows(); ++i) {
-      const Index place = std::ranges::find(clusters.listed, report.labels[rows[i]]) - clusters.listed.begin();
+      const Index place =
+          std::ranges::find(clusters.listed, report.labels[rows[i]]) - clusters.listed.begin();
       for (Index j = 0; j < values.cols(); ++j) {
         values(i, j) = data(rows[i], j);
         if (!std::isnan(values(i, j))) continue;
-        const io::Moments& known = clusters.moments(place, j).count > 0 ? clusters.moments(place, j) : clusters.overall[j];
+        const io::Moments& known =
+            clusters.moments(place, j).count > 0 ? clusters.moments(place, j) : clusters.overall[j];
         values(i, j) = known.count > 0 ? report.scaling.apply(known.mean, j) : 0;
       }
     }
@@ -83,7 +86,8 @@ Clusters survey(const Report& report, const Executor& executor) {
   }
   clusters.listed.resize(report.k);
   std::iota(clusters.listed.begin(), clusters.listed.end(), 0);
-  std::ranges::stable_sort(clusters.listed, std::greater(), [&](Index c) { return clusters.sizes[c]; });
+  std::ranges::stable_sort(clusters.listed, std::greater(),
+                           [&](Index c) { return clusters.sizes[c]; });
   clusters.listed.resize(std::min(report.k, kMaxListed));
   std::ranges::sort(clusters.listed);
   if (!report.data) return clusters;
@@ -91,8 +95,10 @@ Clusters survey(const Report& report, const Executor& executor) {
   const Index cols = report.data->cols();
   clusters.moments = cluster_moments(report, clusters.listed, executor);
   clusters.overall.resize(cols);
-  for (Index i = 0; i < clusters.moments.size(); ++i) clusters.overall[i % cols] += clusters.moments.data()[i];
-  const Index count = std::min({clusters.labeled, kMaxSample, std::max<Index>(300, kMaxSampleValues / cols)});
+  for (Index i = 0; i < clusters.moments.size(); ++i)
+    clusters.overall[i % cols] += clusters.moments.data()[i];
+  const Index count =
+      std::min({clusters.labeled, kMaxSample, std::max<Index>(300, kMaxSampleValues / cols)});
   clusters.sample = draw_rows(report.labels, clusters.labeled, count);
   return clusters;
 }
@@ -105,7 +111,8 @@ std::string mention_unlisted(const Report& report, const Clusters& clusters) {
 
 Html legend(const Report& report, const Clusters& clusters) {
   Html keys("<span>{}</span>", report.label_name);
-  for (const Index cluster : clusters.listed) keys.add("<span>{}</span>", cluster_tag(report, cluster));
+  for (const Index cluster : clusters.listed)
+    keys.add("<span>{}</span>", cluster_tag(report, cluster));
   return Html("<div class=\"legend\">{}</div>\n", keys);
 }
 

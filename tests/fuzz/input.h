@@ -11,7 +11,8 @@
 namespace covey::fuzz {
 
 /// A file in memory that holds `prefix` and then the fuzzer's bytes.
-inline InputFile input_file(const std::uint8_t* bytes, std::size_t size, std::string_view prefix = {}) {
+inline InputFile input_file(const std::uint8_t* bytes, std::size_t size,
+                            std::string_view prefix = {}) {
   const io::Descriptor file(memfd_create("input", 0));
   file.write_all(prefix, "input");
   file.write_all({reinterpret_cast<const char*>(bytes), size}, "input");

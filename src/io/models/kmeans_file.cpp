@@ -1,5 +1,6 @@
 #include "covey/kmeans_file.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/require.h"
@@ -67,10 +68,25 @@ ModelFile to_model_file(const BisectingModel& model) {
   return file;
 }
 
+ModelFile to_model_file(const MiniBatchState& state) {
+  ModelFile file = to_model_file(state.model);
+  file.fields.set("minibatch", Json().set("weights", state.weights).set("steps", state.steps));
+  return file;
+}
+
 KMeansModel kmeans_model(const ModelFile& file) {
   const JsonField fields = file.read({"kmeans"});
-  fields.allow_only({"metric", "centers"});
+  fields.allow_only({"metric", "centers", "minibatch"});
   return read_flat(file, fields);
+}
+
+std::optional<MiniBatchState> minibatch_state(const ModelFile& file) {
+  const std::optional<JsonField> field = file.read({"kmeans"}).find("minibatch");
+  if (!field) return std::nullopt;
+  MiniBatchState state{kmeans_model(file), {}, (*field)["steps"].integer(0, Index{1} << 53)};
+  state.weights = (*field)["weights"].numbers(state.model.centers.rows());
+  if (std::ranges::min(state.weights) < 0) (*field)["weights"].reject("holds a negative number");
+  return state;
 }
 
 BisectingModel bisecting_model(const ModelFile& file) {
