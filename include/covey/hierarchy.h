@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "covey/execution.h"
@@ -15,6 +17,8 @@ namespace covey {
 
 /// Each is defined as in SciPy. Ward, centroid and median take Euclidean distances only.
 enum class Linkage { single, complete, average, weighted, ward, centroid, median };
+constexpr std::array<std::string_view, 7> kLinkageNames = {
+    "single", "complete", "average", "weighted", "ward", "centroid", "median"};
 
 /// A row of SciPy's linkage matrix. Nodes 0 to n - 1 are the rows, and merge i makes node n + i.
 struct Merge {
@@ -95,6 +99,10 @@ std::vector<Index> leaf_order(const Dendrogram& tree);
 /// For each pair of rows, the height of the merge that joins them, in condensed order.
 std::vector<double> cophenetic_distances(const Dendrogram& tree, const Execution& execution = {});
 
+/// SciPy's (n - 1) x 4 matrix, and the checked tree of such a matrix.
+Matrix<double> linkage_matrix(const Dendrogram& tree);
+Dendrogram dendrogram_of(MatrixView<double> matrix);
+
 /// Throws `DataError` unless every merge joins two unused earlier nodes and has the right size.
 void check_dendrogram(const Dendrogram& tree);
 
@@ -118,6 +126,10 @@ struct HierarchyFit {
 /// `linkage`, then a cut.
 HierarchyFit fit_hierarchy(const DenseView& data, const HierarchyOptions& options,
                            const Execution& execution = {});
+
+/// The model of `data` for a tree that is already built, cut as `options` says.
+HierarchyModel cut_hierarchy(const DenseView& data, Dendrogram tree,
+                             const HierarchyOptions& options);
 
 /// The cluster of each row's nearest training row.
 std::vector<Label> predict(const HierarchyModel& model, const DataView& data,

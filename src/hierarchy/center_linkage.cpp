@@ -119,8 +119,10 @@ Steps merge_centers(Points centers, std::vector<double> sizes, Linkage linkage,
   CenterTree clusters({std::move(centers), std::move(sizes), linkage}, executor);
   summary.method = is_reducible(linkage) ? "mutual pairs" : "closest pairs";
   summary.method += clusters.scans() ? " by scans" : " in a k-d tree";
-  return is_reducible(linkage) ? merge_mutual_pairs(clusters, n_points, executor)
-                               : merge_closest_pairs(clusters, n_points, executor);
+  if (!is_reducible(linkage)) return merge_closest_pairs(clusters, n_points, executor);
+  Steps steps = merge_mutual_pairs(clusters, n_points, executor);
+  order_reducible_steps(steps, n_points);
+  return steps;
 }
 
 }  // namespace covey

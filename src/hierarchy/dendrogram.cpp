@@ -67,6 +67,37 @@ void check_dendrogram(const Dendrogram& tree) {
   }
 }
 
+Matrix<double> linkage_matrix(const Dendrogram& tree) {
+  Matrix<double> matrix(std::ssize(tree.merges), 4);
+  double* out = matrix.data();
+  for (const Merge& merge : tree.merges) {
+    *out++ = static_cast<double>(merge.left);
+    *out++ = static_cast<double>(merge.right);
+    *out++ = merge.height;
+    *out++ = static_cast<double>(merge.size);
+  }
+  return matrix;
+}
+
+Dendrogram dendrogram_of(MatrixView<double> matrix) {
+  require<DataError>(matrix.cols() == 4, "the linkage matrix has {} columns; expected 4",
+                     matrix.cols());
+  Dendrogram tree;
+  tree.merges.reserve(matrix.rows());
+  for (Index i = 0; i < matrix.rows(); ++i) {
+    const auto whole = [&](Index j) {
+      const double value = matrix(i, j);
+      require<DataError>(
+          std::abs(value) < 0x1p53 && value == static_cast<double>(static_cast<Index>(value)),
+          "merge {} has {} in column {}; expected a whole number", i, value, j);
+      return static_cast<Index>(value);
+    };
+    tree.merges.push_back({whole(0), whole(1), matrix(i, 2), whole(3)});
+  }
+  check_dendrogram(tree);
+  return tree;
+}
+
 std::vector<Label> cut_by_count(const Dendrogram& tree, Index n_clusters) {
   check_dendrogram(tree);
   check_cluster_count(n_clusters, tree.n_leaves());

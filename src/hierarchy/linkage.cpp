@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/require.h"
@@ -27,27 +28,42 @@ Steps merge_distinct_points(Points points, std::vector<double> sizes, const Spac
   return steps;
 }
 
+struct Copies {
+  Steps steps;
+  std::vector<double> sizes;  ///< how many rows each point stands for
+  std::vector<Id> rows;       ///< one of them
+};
+
+/// Copies pair off as in a tournament, so that the tree is shallow enough for code that recurses.
+Copies merge_copies(std::span<const Id> point_of_row, Index n_points) {
+  Copies copies{{}, std::vector<double>(n_points), std::vector<Id>(n_points, -1)};
+  std::vector<Id> below(point_of_row.size());  // each point has a stack of unmerged subtrees
+  for (Id row = 0; row < std::ssize(point_of_row); ++row) {
+    Id& top = copies.rows[point_of_row[row]];
+    const auto count = static_cast<unsigned>(++copies.sizes[point_of_row[row]]);
+    for (int round = std::countr_zero(count); round > 0; --round, top = below[top]) {
+      copies.steps.push_back({top, row, 0});
+    }
+    below[row] = std::exchange(top, row);
+  }
+  for (const Id top : copies.rows) {
+    for (Id row = below[top]; row >= 0; row = below[row]) copies.steps.push_back({row, top, 0});
+  }
+  return copies;
+}
+
 /// Equal rows merge first under every linkage, and would only fill the searches with ties.
 Steps merge_points(Points points, const Space& space, Linkage linkage, const Executor& executor,
                    HierarchySummary& summary) {
   const std::vector<Id> numbers = drop_duplicates(points);
-  std::vector<double> sizes(points.rows());
-  std::vector<Id> first_rows(points.rows());
-  Steps steps;
-  for (Id row = 0; row < std::ssize(numbers); ++row) {
-    if (sizes[numbers[row]]++ == 0) {
-      first_rows[numbers[row]] = row;
-    } else {
-      steps.push_back({first_rows[numbers[row]], row, 0});
-    }
-  }
+  auto [steps, sizes, rows] = merge_copies(numbers, points.rows());
   Steps rest =
       merge_distinct_points(std::move(points), std::move(sizes), space, linkage, executor, summary);
   if (steps.empty()) return rest;
   for (const Edge& step : rest) {
-    steps.push_back({first_rows[step.a], first_rows[step.b], step.length});
+    steps.push_back({rows[step.a], rows[step.b], step.length});
   }
-  return steps;
+  return std::move(steps);
 }
 
 Steps merge_connected_points(Points points, const Space& space, const LinkageOptions& options,
@@ -178,19 +194,25 @@ LinkageFit linkage(const PairwiseDistances& distances, const LinkageOptions& opt
   return finish(steps, std::move(summary), executor);
 }
 
-HierarchyFit fit_hierarchy(const DenseView& data, const HierarchyOptions& options,
-                           const Execution& execution) {
-  if (!options.height) check_cluster_count(options.n_clusters, data.rows());
-  auto [tree, summary] = linkage(data, options, execution);
+HierarchyModel cut_hierarchy(const DenseView& data, Dendrogram tree,
+                             const HierarchyOptions& options) {
+  require<DataError>(data.rows() == tree.n_leaves(), "the data has {} rows; the tree has {} leaves",
+                     data.rows(), tree.n_leaves());
   std::vector<Label> labels = options.height ? cut_by_height(tree, *options.height)
                                              : cut_by_count(tree, options.n_clusters);
   const Index n_clusters = std::ranges::max(labels) + 1;
   Matrix<double> rows = data.visit([](const auto& view) { return Matrix<double>(view); });
-  return {{options.linkage,
-           std::move(tree),
-           n_clusters,
-           {std::move(rows), std::move(labels), options.distance}},
-          std::move(summary)};
+  return {options.linkage,
+          std::move(tree),
+          n_clusters,
+          {std::move(rows), std::move(labels), options.distance}};
+}
+
+HierarchyFit fit_hierarchy(const DenseView& data, const HierarchyOptions& options,
+                           const Execution& execution) {
+  if (!options.height) check_cluster_count(options.n_clusters, data.rows());
+  auto [tree, summary] = linkage(data, options, execution);
+  return {cut_hierarchy(data, std::move(tree), options), std::move(summary)};
 }
 
 std::vector<Label> predict(const HierarchyModel& model, const DataView& data,

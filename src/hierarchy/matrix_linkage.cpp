@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "core/require.h"
+#include "hierarchy/early_merges.h"
 #include "hierarchy/rules.h"
 #include "hierarchy/steps.h"
 #include "kernels/distance_rows.h"
@@ -69,7 +70,7 @@ class Triangle {
 
   double* row(Index i) const { return rows_[i].values; }
 
-  /// `fill` writes a block of rows.
+  /// `fill` writes a block of rows. The steps of a reducible linkage are not yet in order.
   Steps run(FunctionRef<void(Range)> fill) {
     executor_.report({"measuring distances"});
     std::vector<Edge> pairs = find_mutual_pairs(count(), [&](Range rows, NearestFinder& finder) {
@@ -81,7 +82,6 @@ class Triangle {
       pairs = merge_round(pairs);
     }
     merge_singly();
-    if (is_reducible(linkage_)) order_reducible_steps(steps_, n_points_);
     return std::move(steps_);
   }
 
@@ -227,20 +227,15 @@ void check_distances_fit(Index rows) {
 Steps merge_by_matrix(const Points& points, const Space& space, std::span<const double> sizes,
                       Linkage linkage, const Executor& executor) {
   check_distances_fit(points.rows());
-  // In spatial order the two rows of a pair lie close together, so few columns are ever read.
-  std::vector<Id> order = all_ids(points.rows());
-  sort_spatially(points, order, executor);
-  const PackedPoints packed(points, order, space.norm(), executor);
-  std::vector<double> ordered_sizes(order.size());
-  std::ranges::transform(order, ordered_sizes.begin(), [&](Id id) { return sizes[id]; });
-  Triangle triangle(order, std::move(ordered_sizes), linkage, executor);
-  return triangle.run([&](Range range) {
-    std::vector<kernels::DistanceRow> rows;
-    for (Index i = range.begin; i < range.end; ++i) {
-      rows.push_back({points.row(order[i]), triangle.row(i), i});
-    }
-    kernels::fill_distances(packed.leaves(), rows, space.rooted());
-  });
+  const PointGroups groups = merge_early(points, space, sizes, linkage, executor);
+
+  Triangle triangle(groups.names, groups.sizes, linkage, executor);
+  GroupDistances distances(points, groups, space, linkage, executor);
+  Steps steps = triangle.run(
+      [&](Range rows) { distances.fill(rows, [&](Index i) { return triangle.row(i); }); });
+  steps.insert(steps.begin(), groups.steps.begin(), groups.steps.end());
+  order_reducible_steps(steps, points.rows());
+  return steps;
 }
 
 Steps merge_by_matrix(const PairwiseDistances& distances, double scale, Linkage linkage,
@@ -251,7 +246,7 @@ Steps merge_by_matrix(const PairwiseDistances& distances, double scale, Linkage 
   std::ranges::reverse(order);
   Triangle triangle(order, std::vector(n, 1.0), linkage, executor);
   const bool squared = uses_centers(linkage);
-  return triangle.run([&](Range rows) {
+  Steps steps = triangle.run([&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       const double* from = distances.after(order[i]);
       double* to = triangle.row(i);
@@ -261,6 +256,8 @@ Steps merge_by_matrix(const PairwiseDistances& distances, double scale, Linkage 
       }
     }
   });
+  if (is_reducible(linkage)) order_reducible_steps(steps, n);
+  return steps;
 }
 
 Steps spanning_tree(const PairwiseDistances& distances, const Executor& executor) {

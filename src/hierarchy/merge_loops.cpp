@@ -23,6 +23,7 @@ class Pointers {
 
   bool is_shorter_than_own(Id id, Id other, double length) const {
     const Node& node = nodes_[id];
+    if (node.target < 0) return false;
     return length < node.length || (length == node.length && (id ^ other) < (id ^ node.target));
   }
 
@@ -103,9 +104,10 @@ Steps merge_mutual_pairs(Clusters& clusters, Index n_points, const Executor& exe
   std::vector<Edge> unknown = an_edge_from_each(n_points);
   Steps steps;
   steps.reserve(n_points - 1);
-  while (std::ssize(steps) < n_points - 1) {
+  while (std::ssize(steps) < n_points - 1 && !unknown.empty()) {
     executor.report({"merging", std::ssize(steps), n_points - 1});
     clusters.find_nearest(unknown);
+    std::erase_if(unknown, [](const Edge& edge) { return edge.b < 0; });
     for (const Edge& edge : unknown) nearest.set(edge.a, edge.b, edge.length);
     // A tie or rounding can make a new cluster the nearest to an old one. Unless the old one is
     // told, the pointers can run in a circle that has no mutual pair.
@@ -133,7 +135,6 @@ Steps merge_mutual_pairs(Clusters& clusters, Index n_points, const Executor& exe
       }
     }
   }
-  order_reducible_steps(steps, n_points);
   return steps;
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/distance_rows.h"
 
+#include <array>
+#include <bit>
 #include <limits>
 
 #include "kernels/dispatch.h"
@@ -13,6 +15,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::HWY_NAMESPACE {
 namespace {
+
+/// For each set of lanes, those lanes in order. Highway 1.0's Compress has such a table too, but
+/// g++ copies it to the stack at every call.
+constexpr auto kKeptLanes = [] {
+  std::array<std::array<std::int64_t, kDoubles>, 1 << kDoubles> table{};
+  for (std::size_t bits = 0; bits < table.size(); ++bits) {
+    for (Index lane = 0, next = 0; lane < kDoubles; ++lane) {
+      if (((bits >> lane) & 1) != 0) table[bits][next++] = lane;
+    }
+  }
+  return table;
+}();
 
 HWY_INLINE void lower(double distance, std::int64_t link, double& least, std::int64_t& least_link) {
   if (distance < least || (distance == least && link < least_link)) {
@@ -102,10 +116,10 @@ void compact(double* values, const std::uint8_t* kept, Index count) {
   double* out = values;
   Index j = 0;
   for (; j + kDoubles <= count; j += kDoubles) {
-    const std::uint8_t bits[8] = {static_cast<std::uint8_t>(kept[j / 8] >> (j % 8))};
-    const auto mask = hn::LoadMaskBits(Tag<double>(), bits);
-    store(hn::Compress(load(values + j), mask), out);
-    out += hn::CountTrue(Tag<double>(), mask);
+    const unsigned bits = (kept[j / 8] >> (j % 8)) & ((1U << kDoubles) - 1);
+    const auto order = hn::SetTableIndices(Tag<double>(), kKeptLanes[bits].data());
+    store(hn::TableLookupLanes(load(values + j), order), out);
+    out += std::popcount(bits);
   }
   for (; j < count; ++j) {
     *out = values[j];
