@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "covey/execution.h"
@@ -12,9 +13,9 @@
 namespace covey {
 
 enum class Affinity {
-  /// A sparse graph of near rows, weighted by a Gaussian whose width follows the local density.
+  /// A sparse graph of near rows, with weights that follow the local scale and density.
   self_tuning,
-  /// exp(-gamma |x - y|^2) for every pair: n x n entries. Dense rows only.
+  /// exp(-gamma |x - y|^2) for every pair: n x n entries.
   rbf,
   /// 1 where each row is among the other's `n_neighbors` nearest, itself included; 1/2 where one
   /// is.
@@ -33,19 +34,20 @@ enum class LabelAssignment {
 };
 
 struct SpectralOptions {
-  /// Unset means the count, up to `max_clusters`, that the widest eigengap follows.
+  /// Unset means the count, within the next two limits, that the widest eigengap follows.
   std::optional<Index> n_clusters = 8;
+  Index min_clusters = 2;
   Index max_clusters = 20;
   /// The eigenvectors that k-means is given. Unset means one for each cluster.
   std::optional<Index> n_eigenvectors{};
   Affinity affinity = Affinity::self_tuning;
   double gamma = 1;
-  Index n_neighbors = 10;
+  /// Unset means 10, or up to 40 for `self_tuning` on a single column.
+  std::optional<Index> n_neighbors{};
   LabelAssignment assign_labels = LabelAssignment::kmeans;
   /// Starts of plain k-means. Unset means one start, refined.
   std::optional<int> n_init{};
-  /// The eigenvalues' error, relative to the first one that is not used. 0 means all that float64
-  /// can give.
+  /// The eigenvalues' error, as a share of their spread. 0 means all that float64 can give.
   double eigen_tol = 1e-6;
   int max_iter = 500;  ///< of the eigensolver
   std::uint64_t seed = 0;
@@ -84,6 +86,12 @@ struct SpectralFit {
 /// components; one with more gives a warning, and no component is split.
 SpectralFit fit_spectral(const DataView& data, const SpectralOptions& options,
                          const Execution& execution = {});
+
+/// How steeply the eigenvalues rise after the first `n_clusters`, from 0 to 1.
+double eigengap(std::span<const double> eigenvalues, Index n_clusters);
+
+/// Throws `DataError` if a dense affinity matrix of `rows` rows will not fit in memory.
+void check_affinities_fit(Index rows);
 
 /// The cluster of each row's nearest training row.
 std::vector<Label> predict(const SpectralModel& model, const DataView& data,

@@ -2,42 +2,24 @@
 
 #include <nanobind/stl/pair.h>
 
-#include <cmath>
-
 #include "common.h"
-#include "covey/error.h"
+#include "covey/hierarchy_file.h"
 
 namespace covey::python {
 namespace {
 
 using PairsIn = std::optional<MatrixIn<std::int32_t>>;
 
-Dendrogram from_matrix(const MatrixIn<double>& array) {
-  const MatrixView<double> matrix = view(array);
-  if (matrix.cols() != 4) throw DataError("a linkage matrix has 4 columns");
-  // What is not a whole number becomes -1, which the tree's own check names.
-  const auto whole = [](double value) {
-    return value >= 0 && value < 0x1p53 && value == std::floor(value) ? Index(value) : -1;
-  };
-  Dendrogram tree;
-  tree.merges.reserve(matrix.rows());
-  for (Index i = 0; i < matrix.rows(); ++i) {
-    const double* row = matrix.row(i);
-    tree.merges.push_back({whole(row[0]), whole(row[1]), row[2], whole(row[3])});
-  }
-  return tree;
-}
+Dendrogram from_matrix(const MatrixIn<double>& matrix) { return dendrogram_of(view(matrix)); }
 
-Array<double> to_matrix(const Dendrogram& tree) {
-  Matrix<double> matrix(std::ssize(tree.merges), 4);
-  double* out = matrix.data();
-  for (const Merge& merge : tree.merges) {
-    *out++ = static_cast<double>(merge.left);
-    *out++ = static_cast<double>(merge.right);
-    *out++ = merge.height;
-    *out++ = static_cast<double>(merge.size);
+Array<double> to_matrix(const Dendrogram& tree) { return to_array(linkage_matrix(tree)); }
+
+template <class Enum>
+void bind_enum(nb::module_& m, const char* name, std::span<const std::string_view> members) {
+  nb::enum_<Enum> type(m, name);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    type.value(std::string(members[i]).c_str(), static_cast<Enum>(i));
   }
-  return to_array(std::move(matrix));
 }
 
 template <class Input>
@@ -51,13 +33,7 @@ std::pair<Array<double>, HierarchySummary> build(const Input& input, Linkage met
 }
 
 void bind_neighbors(nb::module_& m) {
-  nb::enum_<Distance>(m, "Distance")
-      .value("euclidean", Distance::euclidean)
-      .value("sqeuclidean", Distance::sqeuclidean)
-      .value("manhattan", Distance::manhattan)
-      .value("chebyshev", Distance::chebyshev)
-      .value("cosine", Distance::cosine)
-      .value("correlation", Distance::correlation);
+  bind_enum<Distance>(m, "Distance", kDistanceNames);
   m.def("nearest_rows", [](nb::handle rows, nb::handle queries, Distance distance, int n_threads) {
     const DataView reference = data_view(rows);
     const DataView asked = data_view(queries);
@@ -67,16 +43,27 @@ void bind_neighbors(nb::module_& m) {
   });
 }
 
+void bind_files(nb::module_& m) {
+  m.def("hierarchy_to_file", [](Linkage method, Distance distance, const MatrixIn<double>& tree,
+                                const MatrixIn<double>& rows, const VectorIn<Label>& labels) {
+    return to_model_file(HierarchyModel{
+        .linkage = method,
+        .tree = from_matrix(tree),
+        .training = {
+            Matrix<double>(view(rows)), {labels.data(), labels.data() + labels.size()}, distance}});
+  });
+  m.def("hierarchy_from_file", [](const ModelFile& file) {
+    HierarchyModel model = hierarchy_model(file);
+    return nb::make_tuple(model.linkage, model.training.distance, to_matrix(model.tree),
+                          to_array(std::move(model.training.rows)),
+                          to_array(std::move(model.training.labels)));
+  });
+}
+
 const Bindings bindings([](nb::module_& m) {
+  bind_files(m);
   bind_neighbors(m);
-  nb::enum_<Linkage>(m, "Linkage")
-      .value("single", Linkage::single)
-      .value("complete", Linkage::complete)
-      .value("average", Linkage::average)
-      .value("weighted", Linkage::weighted)
-      .value("ward", Linkage::ward)
-      .value("centroid", Linkage::centroid)
-      .value("median", Linkage::median);
+  bind_enum<Linkage>(m, "Linkage", kLinkageNames);
   nb::class_<HierarchySummary, FitSummary>(m, "HierarchySummary")
       .def_ro("method", &HierarchySummary::method)
       .def_ro("n_components", &HierarchySummary::n_components);

@@ -1,10 +1,12 @@
 #include "core/memory.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <memory>
 #include <string>
 
 #include "core/require.h"
@@ -37,6 +39,15 @@ void check_memory(double bytes, std::string_view what, std::string_view advice) 
   const double available = available_bytes();
   require<DataError>(bytes <= available, "{} needs {:.1f} GiB, but {:.1f} GiB is available; {}",
                      what, bytes / kGibibyte, available / kGibibyte, advice);
+}
+
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
+    madvise(memory, bytes, MADV_HUGEPAGE);
+  }
+#endif
 }
 
 }  // namespace covey

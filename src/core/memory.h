@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
 namespace covey {
@@ -7,5 +8,8 @@ namespace covey {
 /// Throws `DataError` if `bytes` are more than this process can still take, rather than let the
 /// system kill it later. The message reads: "`what` needs 18.3 GiB, but ...; `advice`".
 void check_memory(double bytes, std::string_view what, std::string_view advice);
+
+/// For memory that has not been touched yet. Faulting in small pages costs more than filling them.
+void prefer_huge_pages(void* memory, std::size_t bytes);
 
 }  // namespace covey

@@ -89,15 +89,4 @@ Neighbors nearest_neighbors(const DataView& data, const DataView& queries, Index
   return find_neighbors(data, &queries, count, distance, Executor(execution));
 }
 
-std::vector<Label> predict(const LabeledRows& model, const DataView& data,
-                           const Execution& execution) {
-  require<ParameterError>(model.rows.rows() == std::ssize(model.labels) && !model.labels.empty(),
-                          "the model has {} training rows and {} labels; expected a row for each",
-                          model.rows.rows(), model.labels.size());
-  const Neighbors nearest = nearest_neighbors(model.rows, data, 1, model.distance, execution);
-  std::vector<Label> labels(data.rows());
-  for (Index i = 0; i < data.rows(); ++i) labels[i] = model.labels[nearest.rows(i, 0)];
-  return labels;
-}
-
 }  // namespace covey

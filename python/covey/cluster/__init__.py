@@ -5,6 +5,7 @@ from covey.cluster._bisecting import BisectingKMeans, BisectingTree
 from covey.cluster._kmeans import KMeans, kmeans_plusplus
 from covey.cluster._linkage import cophenet, cut, leaves_list, linkage
 from covey.cluster._minibatch import MiniBatchKMeans
+from covey.cluster._spectral import SpectralClustering
 
 __all__ = [
     "AgglomerativeClustering",
@@ -12,6 +13,7 @@ __all__ = [
     "BisectingTree",
     "KMeans",
     "MiniBatchKMeans",
+    "SpectralClustering",
     "cophenet",
     "cut",
     "kmeans_plusplus",

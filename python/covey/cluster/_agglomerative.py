@@ -25,6 +25,7 @@ from covey._validation import (
     as_int,
     as_threads,
     is_auto,
+    unchanged_on_error,
 )
 from covey.cluster._linkage import (
     Metric,
@@ -98,18 +99,8 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Builds the tree and cuts it."""
-        check_metric_suits(as_choice("linkage", self.linkage, _core.Linkage), self.metric)
-        rows = as_dense(X, self, reset=True)
-        if len(rows) < 2:
-            raise ValueError("X has 1 sample; expected at least 2")
-        height = self._checked_cut(len(rows))
-        build = _build_tree if self.memory is None else check_memory(self.memory).cache(_build_tree)
-        pairs = None if self.connectivity is None else _linked_pairs(self.connectivity, rows)
-        tree, summary = build(rows, self.linkage, self.metric, pairs, as_threads(self.n_threads))
-        labels = cut(tree, self.n_clusters, height=height)
-        self._set_fitted(tree, labels, None if self.metric == "precomputed" else rows.copy())
-        self.n_connected_components_ = summary.n_components
-        self.summary_ = summary
+        with unchanged_on_error(self):
+            self._fit(X)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[np.intp]:
@@ -132,6 +123,20 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         return self.labels_[
             pairwise_distances_argmin(rows, self._rows, metric=self.metric, metric_kwargs=spread)
         ]
+
+    def _fit(self, X: Any) -> None:
+        check_metric_suits(as_choice("linkage", self.linkage, _core.Linkage), self.metric)
+        rows = as_dense(X, self, reset=True)
+        if len(rows) < 2:
+            raise ValueError("X has 1 sample; expected at least 2")
+        height = self._checked_cut(len(rows))
+        build = _build_tree if self.memory is None else check_memory(self.memory).cache(_build_tree)
+        pairs = None if self.connectivity is None else _linked_pairs(self.connectivity, rows)
+        tree, summary = build(rows, self.linkage, self.metric, pairs, as_threads(self.n_threads))
+        labels = cut(tree, self.n_clusters, height=height)
+        self._set_fitted(tree, labels, None if self.metric == "precomputed" else rows.copy())
+        self.n_connected_components_ = summary.n_components
+        self.summary_ = summary
 
     def _checked_cut(self, n_rows: int) -> float | None:
         """The greatest height that a cluster may hold, or None for a cut by count."""
