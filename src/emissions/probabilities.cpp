@@ -1,19 +1,23 @@
 #include "emissions/probabilities.h"
 
+#include <bit>
 #include <numeric>
 
 #include "emissions/arrays.h"
+#include "kernels/moments.h"
 
 namespace covey {
 
 void check_probabilities(std::span<const double> probabilities, std::string_view what) {
   constexpr double kTolerance = 1e-5;
-  double total = 0;
+  const double total = kernels::sum(probabilities);
+  std::uint64_t signs = 0;
+  for (const double probability : probabilities) signs |= std::bit_cast<std::uint64_t>(probability);
+  if (signs >> 63 == 0 && std::abs(total - 1) <= kTolerance) return;
   for (Index i = 0; i < std::ssize(probabilities); ++i) {
     require<ParameterError>(probabilities[i] >= 0 && probabilities[i] <= 1 + kTolerance,
                             "entry {} of {} is {}; expected a probability from 0 to 1", i, what,
                             probabilities[i]);
-    total += probabilities[i];
   }
   require<ParameterError>(std::abs(total - 1) <= kTolerance, "the sum of {} is {}; expected 1",
                           what, total);

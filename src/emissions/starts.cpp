@@ -75,7 +75,9 @@ double packed_width(MatrixView<T> data, Weights weights, Index c) {
   double values[kRows];
   Index count = 0;
   const Index step = divide_up(data.rows(), kRows);
-  for (Index i = 0; i < data.rows(); i += step) {
+  for (Index first = 0; first < data.rows(); first += step) {
+    // An irregular offset, so that no period in the rows' order hides values.
+    const Index i = std::min(first + (first / step * 2654435761 >> 8) % step, data.rows() - 1);
     if (!std::isnan(data(i, c)) && (weights.empty() || weights[i] > 0))
       values[count++] = data(i, c);
   }
@@ -83,8 +85,9 @@ double packed_width(MatrixView<T> data, Weights weights, Index c) {
   const Index n_gaps = std::unique(values, values + count) - values - 1;
   if (n_gaps <= 0) return HUGE_VAL;
   for (Index i = 0; i < n_gaps; ++i) values[i] = values[i + 1] - values[i];
-  std::nth_element(values, values + n_gaps / 2, values + n_gaps);
-  return values[n_gaps / 2] * n_gaps;
+  double* median = values + (n_gaps - 1) / 2;
+  std::nth_element(values, median, values + n_gaps);
+  return *median * n_gaps;
 }
 
 }  // namespace

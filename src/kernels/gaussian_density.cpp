@@ -163,7 +163,8 @@ struct Combination {
 
 /// out[c] = (keep x out[c] - Σ factor x row[c]) x scale for up to `kCount` vectors of columns.
 template <int kCount>
-HWY_INLINE void combine_tile(const Combination& terms, Range columns, bool keep, double scale, double* out) {
+HWY_INLINE void combine_tile(const Combination& terms, Range columns, bool keep, double scale,
+                             double* out) {
   const Tag<double> tag;
   Vec<double> sums[kCount];
   Index counts[kCount], firsts[kCount];
@@ -177,11 +178,13 @@ HWY_INLINE void combine_tile(const Combination& terms, Range columns, bool keep,
     const auto factor = broadcast(terms.factors[p * terms.factor_step]);
     COVEY_UNROLL
     for (int v = 0; v < kCount; ++v) {
-      sums[v] = hn::NegMulAdd(factor, load_first(tag, terms.matrix + p * terms.d + firsts[v], counts[v]), sums[v]);
+      sums[v] = hn::NegMulAdd(
+          factor, load_first(tag, terms.matrix + p * terms.d + firsts[v], counts[v]), sums[v]);
     }
   }
   COVEY_UNROLL
-  for (int v = 0; v < kCount; ++v) store_first(tag, sums[v] * broadcast(scale), out + firsts[v], counts[v]);
+  for (int v = 0; v < kCount; ++v)
+    store_first(tag, sums[v] * broadcast(scale), out + firsts[v], counts[v]);
 }
 
 /// The same for any columns, from left to right. Rows of a `lower` matrix are skipped where 0.

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 
-
 #include "kernels/transpose.h"
 
 namespace covey::kernels {
@@ -46,7 +45,6 @@ constexpr Index kScatterBatch = 64;
 /// `moments.width` is `rows.cols()`, and `scratch` holds 2 x `kScatterBatch` such rows.
 template <class T>
 void add_row_moments(MatrixView<T> rows, Index d, const T* weights,
-                     std::span<const RowNumber> selected, const MomentSums<T>& moments,
-                     T* scratch);
+                     std::span<const RowNumber> selected, const MomentSums<T>& moments, T* scratch);
 
 }  // namespace covey::kernels

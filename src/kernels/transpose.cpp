@@ -73,7 +73,8 @@ HWY_INLINE void prefetch_square(const T* from, Index bytes_ahead) {
   const auto address = reinterpret_cast<std::uintptr_t>(from) + bytes_ahead;
   COVEY_UNROLL
   for (Index at = 0; at < kLanes<T> * Index{sizeof(Vec<T>)}; at += 64) {
-    hwy::Prefetch(reinterpret_cast<const char*>(address + at));  // NOLINT(performance-no-int-to-ptr)
+    hwy::Prefetch(
+        reinterpret_cast<const char*>(address + at));  // NOLINT(performance-no-int-to-ptr)
   }
 }
 
@@ -102,8 +103,11 @@ HWY_FLATTEN bool load_columns(MatrixView<T> rows, const T* origin, MatrixSpan<T>
     missing = hn::Or(missing, hn::IsNaN(values));
     store(origin ? values - broadcast(origin[c]) : values, columns.row(c) + i);
   };
-  Index i = d == 1 ? deinterleave<1>(rows, take) : d == 2 ? deinterleave<2>(rows, take)
-          : d == 3 ? deinterleave<3>(rows, take) : d == 4 ? deinterleave<4>(rows, take) : 0;
+  Index i = d == 1   ? deinterleave<1>(rows, take)
+            : d == 2 ? deinterleave<2>(rows, take)
+            : d == 3 ? deinterleave<3>(rows, take)
+            : d == 4 ? deinterleave<4>(rows, take)
+                     : 0;
   const Index bytes_ahead = std::max<Index>(4096, kLanes<T> * d * sizeof(T));
   for (; i < rows.rows(); i += kLanes<T>) {
     for (Index j = 0; j < d; j += kLanes<T>) {

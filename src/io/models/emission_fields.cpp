@@ -1,5 +1,6 @@
 #include "io/models/emission_fields.h"
 
+#include <algorithm>
 #include <array>
 
 namespace covey {
@@ -9,7 +10,8 @@ Json write_covariances(const GaussianEmission& model) {
   const Matrix<double>& rows = model.covariances;
   const Index d = model.n_features();
   if (model.covariance_type == CovarianceType::diag) return rows;
-  if (model.covariance_type == CovarianceType::spherical) return Json::Numbers(rows.row(0), rows.row(rows.rows()));
+  if (model.covariance_type == CovarianceType::spherical)
+    return Json::Numbers(rows.row(0), rows.row(rows.rows()));
   Json::Array matrices;
   for (Index g = 0; g < rows.rows(); ++g) matrices.emplace_back(MatrixView(rows.row(g), d, d));
   if (model.covariance_type == CovarianceType::tied && rows.rows() == 1) return matrices[0];
@@ -21,7 +23,9 @@ Matrix<double> read_covariances(const JsonField& field, CovarianceType type, Ind
   if (type == CovarianceType::spherical) return {k, 1, field.numbers(k)};
   const bool tied = type == CovarianceType::tied;
   std::vector<JsonField> matrices = field.items(tied ? JsonField::kAny : k);
-  if (tied && (matrices.empty() || std::holds_alternative<Json::Numbers>(matrices[0].json().value()))) matrices = {field};
+  if (tied &&
+      (matrices.empty() || std::holds_alternative<Json::Numbers>(matrices[0].json().value())))
+    matrices = {field};
   std::vector<double> values;
   for (const JsonField& item : matrices) {
     const Matrix<double> matrix = item.matrix(d, d);
@@ -42,8 +46,21 @@ GaussianEmission read_gaussian(const JsonField& object) {
   const std::array names = {name(full), name(tied), name(diag), name(spherical)};
   const auto type = static_cast<CovarianceType>(object["covariance_type"].choice(names));
   Matrix<double> means = object["means"].matrix();
-  Matrix<double> covariances = read_covariances(object["covariances"], type, means.rows(), means.cols());
+  Matrix<double> covariances =
+      read_covariances(object["covariances"], type, means.rows(), means.cols());
   return {type, std::move(means), std::move(covariances)};
+}
+
+ColumnSymbols read_symbols(const JsonField& field, Index count) {
+  const bool numeric = std::holds_alternative<Json::Numbers>(field.json().value());
+  ColumnSymbols symbols =
+      numeric ? ColumnSymbols(field.numbers(count)) : ColumnSymbols(field.texts(count));
+  const auto has_repeat = [](auto sorted) {
+    std::ranges::sort(sorted);
+    return std::ranges::adjacent_find(sorted) != sorted.end();
+  };
+  if (std::visit(has_repeat, symbols)) field.reject("lists a symbol twice");
+  return symbols;
 }
 
 }  // namespace covey

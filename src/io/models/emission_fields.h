@@ -3,7 +3,7 @@
 
 #include "covey/emissions.h"
 #include "covey/error.h"
-#include "covey/json.h"
+#include "covey/mixture_file.h"
 
 namespace covey {
 
@@ -12,6 +12,9 @@ namespace covey {
 void write_gaussian(const GaussianEmission& model, Json& object);
 /// Checks the shapes. The values are left to `validate`.
 GaussianEmission read_gaussian(const JsonField& object);
+
+/// `count` distinct numbers, or as many distinct strings.
+ColumnSymbols read_symbols(const JsonField& field, Index count);
 
 /// Calls `validate`, and turns its complaint into one about the file.
 template <class Model>

@@ -1,0 +1,33 @@
+// Between a table's columns and the emissions of mixtures and HMMs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "covey/mixture_file.h"
+#include "dataset.h"
+
+namespace covey::cli {
+
+/// A column's values in order: numbers if they all are, and all differ as numbers.
+ColumnSymbols symbols_of(std::vector<std::string> names);
+std::vector<std::string> names_of(const ColumnSymbols& symbols);
+
+/// The table's cells as places among `symbols`, and NaN where they are empty.
+Matrix<float> encode(Dataset& data, const std::vector<Categories>& columns,
+                     const std::vector<ColumnSymbols>& symbols, bool unknown_is_missing = false);
+
+/// As the library does, but it names the place in the file.
+void check_counts(Dataset& data, const DenseView& rows);
+
+/// What turns the log-likelihood of the scaled rows into that of the original ones.
+double total_log_jacobian(const Dataset& data, Index rows, Weights weights);
+
+/// A component's covariance as d x d, or as 1 x d if it is diagonal.
+Matrix<double> covariance_matrix(const GaussianEmission& model, Index component);
+
+/// Means, standard deviations and correlations, with one of `names` for each component.
+std::string describe_gaussian(const GaussianEmission& model, const ModelFile& file,
+                              const std::vector<std::string>& names);
+
+}  // namespace covey::cli

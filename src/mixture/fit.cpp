@@ -1,0 +1,179 @@
+#include <numeric>
+
+#include "core/require.h"
+#include "mixture/search.h"
+
+namespace covey {
+namespace {
+
+/// With an automatic tolerance, iterations that cost little go on to this gain per row.
+constexpr double kPolishedGain = 1e-7;
+/// A variational fit drops a component for a few nats in all, so it is judged by the total.
+constexpr double kConvergedTotalBound = 0.1;
+
+/// Takes runs to their end on all rows.
+class Finisher {
+ public:
+  explicit Finisher(const MixtureProblem& problem) : problem_(problem) {
+    const MixtureOptions& options = problem.options();
+    const double total_weight = problem.rows().total_weight;
+    if (options.tol) {
+      tol_ = options.bayesian ? *options.tol / total_weight : *options.tol;
+      em_ = {options.max_iter, tol_, StoppingRule::last_gain};
+    } else {
+      tol_ = options.bayesian
+                 ? std::min(kConvergedGain, kConvergedTotalBound / problem.rows().size())
+                 : kConvergedGain;
+      em_ = {options.max_iter, std::min(tol_, kPolishedGain)};
+    }
+  }
+
+  MixtureRun begin(MixtureModel model) const { return {std::move(model), EmMonitor(em_)}; }
+
+  void advance(MixtureRun& run, int count, bool judging) const {
+    const auto step = [&](MixtureModel& model) {
+      problem_.executor().report({"iterating", run.monitor.iterations(), em_.max_iter});
+      return problem_.step(model, problem_.rows(), judging);
+    };
+    run.advance(step, count);
+  }
+
+  void finish(MixtureRun& run, bool judging) const {
+    const double cheap =
+        0.3 * unit_of_effort(problem_) / PassCost(run.model).of(problem_.rows().size());
+    while (!run.monitor.done() && !(run.monitor.iterations() >= cheap && converged(run)))
+      advance(run, 1, judging);
+  }
+
+  bool converged(const MixtureRun& run) const { return run.monitor.is_within(tol_); }
+
+ private:
+  const MixtureProblem& problem_;
+  double tol_;
+  EmOptions em_;
+};
+
+MixtureRun best_of_search(Arena& arena, const Finisher& finisher, MixtureSummary& summary,
+                          double tol = kConvergedGain) {
+  std::vector<MixtureRun> runs;
+  for (MixtureModel& model : search(arena, tol, summary))
+    runs.push_back(finisher.begin(std::move(model)));
+  // What a sample favoured has to hold up on all rows.
+  for (MixtureRun& run : runs) finisher.advance(run, 2, true);
+  MixtureRun& run = runs.back().beats(runs.front(), kConvergedGain) ? runs.back() : runs.front();
+  const Index floored = run.repairs.floored;
+  finisher.finish(run, false);
+  if (run.repairs.floored > floored && tol == kConvergedGain) {
+    // The winner was slowly collapsing. A search with more patience sees that.
+    MixtureRun other = best_of_search(arena, finisher, summary, 10 * kPolishedGain);
+    if (other.beats(run)) return other;
+  }
+  return std::move(run);
+}
+
+MixtureRun best_of_starts(Arena& arena, const Finisher& finisher, MixtureSummary& summary) {
+  const MixtureProblem& problem = arena.problem();
+  summary.starts = problem.given().means ? 1 : problem.options().n_init.value_or(1);
+  std::optional<MixtureRun> best;
+  for (Index number = 0; number < summary.starts; ++number) {
+    MixtureRun run = finisher.begin(plain_start(arena, number));
+    finisher.finish(run, summary.starts > 1);
+    if (!best || run.beats(*best)) best = std::move(run);
+  }
+  // No rule on the gains alone can tell a flat saddle from a maximum.
+  while (!problem.options().tol && finisher.converged(*best)) {
+    std::optional<MixtureModel> better = step_off_saddle(arena, *best);
+    if (!better) break;
+    MixtureRun run = finisher.begin(std::move(*better));
+    finisher.finish(run, false);
+    if (!run.beats(*best, kConvergedGain)) break;
+    best = std::move(run);
+    ++summary.improvements;
+  }
+  return std::move(*best);
+}
+
+/// By the first column's mean, or for symbols by weight, so that seeds agree on the numbering.
+void put_in_order(MixtureModel& model) {
+  const auto key = [&](Index j) {
+    return std::visit(
+        Overloaded{[&](const GaussianEmission& components) { return components.means(j, 0); },
+                   [&](const PoissonEmission& components) { return components.rates(j, 0); },
+                   [&](const CategoricalEmission&) { return -model.weights[j]; }},
+        model.components);
+  };
+  std::vector<Index> order(model.n_components());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, key);
+  std::visit([&](auto& components) { components = reordered(components, order); },
+             model.components);
+  const std::vector<double> weights = model.weights;
+  for (std::size_t j = 0; j < order.size(); ++j) model.weights[j] = weights[order[j]];
+}
+
+bool is_better(const MixtureCandidate& a, const MixtureCandidate& b) {
+  return std::pair(a.collapsed, a.bic) < std::pair(b.collapsed, b.bic);
+}
+
+}  // namespace
+
+MixtureFit fit_mixture(const DenseView& data, const MixtureOptions& options, Weights weights,
+                       const Execution& execution) {
+  const Executor executor(execution);
+  const MixtureProblem problem(data, weights, options, executor);
+  Arena arena(problem);
+  const Finisher finisher(problem);
+  MixtureSummary summary;
+  const bool searching = problem.effort() > 0 && options.n_components > 1 && options.max_iter > 0;
+  MixtureRun run = searching ? best_of_search(arena, finisher, summary)
+                             : best_of_starts(arena, finisher, summary);
+
+  run.monitor.describe(summary);
+  executor.describe(summary);
+  summary.stop_reason =
+      finisher.converged(run) ? StopReason::converged : StopReason::iteration_limit;
+  if (!summary.converged() && options.max_iter > 0) {
+    summary.warnings.push_back(fmt::format(
+        "EM did not converge in {} iterations; raise max_iter or tol", options.max_iter));
+  }
+  summary.collapsed = problem.is_collapsed(run);
+  report_repairs(run.repairs, summary);
+  if (!options.start && !options.bayesian) put_in_order(run.model);
+  return {std::move(run.model), std::move(summary)};
+}
+
+MixtureChoice choose_mixture(const DenseView& data, const MixtureOptions& options,
+                             std::span<const Index> counts, std::span<const CovarianceType> types,
+                             Weights weights, const Execution& execution) {
+  constexpr Index kPatience = 3, kMaxCount = 100;
+  require<ParameterError>(
+      !options.bayesian,
+      "a Bayesian mixture drops spare components itself; give one count and type");
+  require<ParameterError>(!options.start,
+                          "a start fixes the count of components and the covariance type");
+  if (types.empty() || options.family != MixtureFamily::gaussian)
+    types = {&options.covariance_type, 1};
+  const Index n_counts =
+      counts.empty() ? std::clamp<Index>(data.rows(), 1, kMaxCount) : std::ssize(counts);
+
+  MixtureChoice choice;
+  std::optional<MixtureCandidate> best;
+  MixtureOptions settings = options;
+  for (Index i = 0;
+       i < n_counts && !(counts.empty() && best && i >= best->n_components + kPatience); ++i) {
+    for (const CovarianceType type : types) {
+      settings.n_components = counts.empty() ? i + 1 : counts[i];
+      settings.covariance_type = type;
+      MixtureFit fit = fit_mixture(data, settings, weights, execution);
+      const MixtureScore fitness = score(fit.model, data, weights, {}, execution);
+      choice.candidates.push_back({settings.n_components, type, fitness.log_likelihood,
+                                   fitness.bic(), fit.summary.collapsed});
+      if (best && !is_better(choice.candidates.back(), *best)) continue;
+      best = choice.candidates.back();
+      static_cast<MixtureFit&>(choice) = std::move(fit);
+    }
+  }
+  return choice;
+}
+
+}  // namespace covey

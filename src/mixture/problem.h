@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "em/race.h"
+#include "emissions/starts.h"
+#include "mixture/pass.h"
+#include "mixture/update.h"
+
+namespace covey {
+
+using MixtureRun = EmRun<MixtureModel>;
+
+/// What is to be fitted: checked rows and options, and the EM step that follows from them.
+class MixtureProblem {
+ public:
+  /// Throws at bad data or options.
+  MixtureProblem(const DenseView& data, Weights weights, MixtureOptions options,
+                 const Executor& executor);
+  MixtureProblem(const MixtureProblem&) = delete;
+
+  const WeightedRows& rows() const { return rows_; }
+  const ColumnSummary& columns() const { return columns_; }
+  const MixtureOptions& options() const { return options_; }
+  const Executor& executor() const { return executor_; }
+  double effort() const { return *options_.effort; }
+
+  /// A valid model with the parameters that `options.start` gives, and bland ones elsewhere.
+  const MixtureModel& blank() const { return blank_; }
+  /// Which those are.
+  const Frozen& given() const { return given_; }
+
+  /// A start: `blank`, with what is not in `kept` estimated from `statistics`.
+  MixtureModel model_from(const MixtureStatistics& statistics, const Frozen& kept) const;
+
+  /// One EM iteration on `rows`, which are the problem's or stand in for them. Where `judging`, it
+  /// also looks for what would make the run an undeserved winner.
+  StepResult step(MixtureModel& model, const WeightedRows& rows, bool judging) const;
+
+  /// Whether a model's floored directions go beyond those that are flat in all the data.
+  bool is_collapsed(const MixtureRun& run) const;
+
+ private:
+  void build_blank();
+  void take_start(const MixtureModel& start);
+  /// Of all rows as one Gaussian component.
+  GaussianStatistics whole_statistics() const;
+  double small_component_penalty(const MixtureModel& model) const;
+
+  MixtureOptions options_;
+  const Executor& executor_;
+  ColumnSummary columns_;
+  std::vector<double> weights_without_empty_rows_;
+  WeightedRows rows_;
+  MixtureModel blank_;
+  Frozen given_;
+  std::optional<MixtureUpdate> update_;
+};
+
+}  // namespace covey
