@@ -1,5 +1,7 @@
 #include "io/moments.h"
 
+#include "kernels/column_sums.h"
+
 namespace covey::io {
 namespace {
 
@@ -12,27 +14,25 @@ struct ColumnMoments {
   }
 };
 
-/// Sums are taken about the first value, so that an offset does not cancel and a constant column
-/// has no scatter at all.
-template <class Value>
-Moments moments_of(Range rows, const Value& value_at) {
-  while (rows.size() > 0 && std::isnan(value_at(rows.begin))) ++rows.begin;
-  if (rows.size() == 0) return {};
-  const double first = value_at(rows.begin);
-  double sum = 0, squares = 0, min = first, max = first;
-  Index count = 0;
-  for (Index i = rows.begin; i < rows.end; ++i) {
-    const double value = value_at(i);
-    if (std::isnan(value)) continue;
-    ++count;
-    sum += value - first;
-    squares += (value - first) * (value - first);
-    min = std::min(min, value);
-    max = std::max(max, value);
+/// Sums are taken about each column's first value, so that an offset does not cancel and a constant
+/// column has no scatter at all.
+template <class T>
+ColumnMoments moments_of(MatrixView<T> rows) {
+  const Index cols = rows.cols();
+  std::vector<double> first(cols, NAN);
+  for (Index j = 0; j < cols; ++j) {
+    for (Index i = 0; i < rows.rows() && std::isnan(first[j]); ++i) first[j] = rows(i, j);
   }
-  const double shift = sum / count;
-  return {static_cast<double>(count), first + shift, std::max(squares - sum * shift, 0.0), min,
-          max};
+  const kernels::ColumnSums sums = kernels::column_sums(rows, first.data());
+  ColumnMoments moments{std::vector<Moments>(cols)};
+  for (Index j = 0; j < cols; ++j) {
+    if (sums.count[j] == 0) continue;
+    const double shift = sums.gaps[j] / sums.count[j];
+    moments.columns[j] = {sums.count[j], first[j] + shift,
+                          std::max(sums.squares[j] - sums.gaps[j] * shift, 0.0), sums.min[j],
+                          sums.max[j]};
+  }
+  return moments;
 }
 
 }  // namespace
@@ -53,16 +53,15 @@ Moments& Moments::operator+=(const Moments& other) {
 std::vector<Moments> column_moments(const DenseView& data, const Scaling& scaling,
                                     const Executor& executor) {
   const auto of_block = [&](Range rows) {
-    ColumnMoments block;
-    data.visit([&](auto view) {
-      for (Index j = 0; j < view.cols(); ++j) {
-        block.columns.push_back(
-            scaling.kind == ScalingKind::none
-                ? moments_of(rows, [&](Index i) { return view(i, j); })
-                : moments_of(rows, [&](Index i) { return scaling.apply(view(i, j), j); }));
+    return data.visit([&](auto view) {
+      const auto block = view.slice(rows.begin, rows.end);
+      if (scaling.kind == ScalingKind::none) return moments_of(block);
+      Matrix<double> scaled(block);
+      for (Index i = 0; i < block.rows(); ++i) {
+        for (Index j = 0; j < block.cols(); ++j) scaled(i, j) = scaling.apply(block(i, j), j);
       }
+      return moments_of(scaled.view());
     });
-    return block;
   };
   return executor.sum_blocks(data.rows(), block_rows(data.cols()), of_block).columns;
 }

@@ -138,6 +138,7 @@ class NpySource : public TableSource {
     return grid_.cols == 0 ? read_values() : std::exchange(grid_, {});
   }
   Index grid_column(Index column) override { return column; }
+  bool has_only_numbers(Index /*column*/) const override { return true; }
   Index row_number(Index row) override { return row + 1; }
 
   void scan(RunOfRows work) override {

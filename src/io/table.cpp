@@ -15,6 +15,9 @@
 namespace covey {
 namespace {
 
+/// Room for most runs of rows as text.
+constexpr std::size_t kRunBytes = 120'000;
+
 /// Formats that are taken for tables, by their first bytes.
 constexpr std::pair<std::string_view, std::string_view> kOtherFormats[] = {
     {"PK\x03\x04", "a zip archive, as .xlsx and .npz files are; save it as CSV or .npy"},
@@ -255,10 +258,14 @@ void Table::write(OutputFile& file, std::span<const OutputColumn> extra) {
     }
     names.push_back(column.name);
   }
-  const io::CsvWriter writer(file);
+  std::vector<std::uint8_t> only_numbers;
+  for (Index j = 0; j < std::ssize(columns()); ++j)
+    only_numbers.push_back(state_->source->has_only_numbers(j));
+  const io::CsvWriter writer(file, std::move(only_numbers));
   writer.write_header(names);
   state_->source->scan([&](io::RowCursor& cursor) -> std::function<void()> {
     std::string text;
+    text.reserve(kRunBytes);
     Index row = cursor.first_row();
     for (auto cells = cursor.next(); !cells.empty(); cells = cursor.next()) {
       writer.append_row(text, cells, extra, row++);

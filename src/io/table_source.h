@@ -48,6 +48,8 @@ class TableSource {
   /// A column's place in the grid. Throws, naming the first bad cell, if it holds more than
   /// numbers.
   virtual Index grid_column(Index column) = 0;
+  /// Whether every cell is a number, or one of the usual spellings of a missing value.
+  virtual bool has_only_numbers(Index column) const = 0;
   virtual void scan(RunOfRows work) = 0;
   /// The number by which a user knows a row.
   virtual Index row_number(Index row) = 0;

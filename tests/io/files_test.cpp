@@ -138,6 +138,24 @@ TEST(Scaling, StandardisesDespiteOffsetsGapsAndConstants) {
   EXPECT_EQ(fit_scaling(data, ScalingKind::standard, {}, {5}).scale, scaling.scale);
 }
 
+TEST(Scaling, MatchesPlainSumsOnEveryInstructionSet) {
+  Random random(0);
+  Matrix<float> data = testing::blobs<float>(9000, 11, 3, 5, random);
+  for (Index i = 0; i < data.size(); i += 7) data.data()[i] = NAN;
+  testing::on_every_instruction_set([&] {
+    const Scaling scaling = fit_scaling(data, ScalingKind::standard);
+    for (Index j = 0; j < data.cols(); ++j) {
+      double count = 0, sum = 0, squares = 0;
+      for (Index i = 0; i < data.rows(); ++i) {
+        const double value = scaling.apply(data(i, j), j);
+        if (!std::isnan(value)) count += 1, sum += value, squares += value * value;
+      }
+      EXPECT_NEAR(sum / count, 0, 1e-12);
+      EXPECT_NEAR(squares / count, 1, 1e-12);
+    }
+  });
+}
+
 TEST(Scaling, LogarithmsHaveTheRightJacobian) {
   const Matrix<double> data(3, 2, {1, 0, 10, 4, 100, 9});
   const Scaling scaling = fit_scaling(data, ScalingKind::log);

@@ -106,6 +106,7 @@ TEST(Table, NamesWhatItCannotRead) {
       {"", "is empty"},
       {" \n,,\n", "is empty"},
       {"x,y\n", "no rows"},
+      {"x 1,y 2 a,z b c d e\n", "no rows"},
       {"x,y\n1,2\n3\n5,6\n", "row 3: there is 1 field; expected 2"},
       {"x,y\n1,2\n3,4,5\n5,6\n", "row 3: there are 3 fields; expected 2"},
       {"1,2\n3,4,5\n6,7,8\n", "row 1: there are 2 fields; expected 3"},
@@ -138,6 +139,28 @@ TEST(Table, RefusesMalformedNumbers) {
     EXPECT_FALSE(io::read_spelling(text).is_number()) << text;
   }
   EXPECT_EQ(io::read_spelling("₹12,34,567.5").with_point, 1234567.5);
+}
+
+TEST(Table, RoundsShortAndLongNumbersAsStrtodDoes) {
+  Random random(2);
+  const auto digits = [&](Index most) {
+    std::string text(random.below(most + 1), '0');
+    for (char& c : text) c += static_cast<char>(random.below(10));
+    return text;
+  };
+  std::string text = "x,y\n0.5,1\n";
+  std::vector<double> expected = {0.5, 1};
+  for (int i = 0; i < 40'000; ++i) {
+    std::string cell = fmt::format("{}{}{}", i % 3 ? "" : "-", 1 + random.below(9), digits(8));
+    if (i % 5 != 0) cell.append(".").append(digits(9));
+    if (i % 11 == 0) cell += "E-3";
+    expected.push_back(std::strtod(cell.c_str(), nullptr));
+    text.append(cell).append(i % 2 ? "\n" : ",");
+  }
+  testing::on_every_instruction_set([&] {
+    Table table = read(text);
+    EXPECT_TRUE(std::ranges::equal(measurements(table).values(), expected));
+  });
 }
 
 TEST(Table, FindsWhatIsNoMeasurement) {
@@ -216,6 +239,17 @@ TEST(Table, WritesFormulasAsTextAndNumbersAsNumbers) {
   EXPECT_EQ(
       scratch.read("out.csv"),
       "'=name,x,cluster_input,cluster\n'=1+1,\"-1,5\",0,7\n\"'@a\"\"b\",-2,1,\n'-cmd,+3e2,0,7\n");
+}
+
+TEST(Table, WritesRunsOfNumbersWithItsOwnSeparator) {
+  const Scratch scratch;
+  for (const char* text : {"a,b,c,d\n-1.25,1234567.125,\"1,234.5\",7.125\n",
+                           "a;b;c;d\n-1.25;1234567.125;1,234.5;7.125\n"}) {
+    OutputFile file(scratch.path("out.csv"));
+    read(text).write(file, {});
+    file.commit();
+    EXPECT_EQ(scratch.read("out.csv"), "a,b,c,d\n-1.25,1234567.125,\"1,234.5\",7.125\n");
+  }
 }
 
 }  // namespace

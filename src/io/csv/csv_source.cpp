@@ -110,6 +110,10 @@ class CsvSource : public TableSource {
     return grid_columns_[column];
   }
 
+  bool has_only_numbers(Index column) const override {
+    return plans_[column].numeric && evidence_[column].bad == 0 && missing_.empty();
+  }
+
   void scan(RunOfRows work) override {
     scan_rows([&](CsvRows& cursor) { return work(cursor); });
   }
@@ -150,15 +154,17 @@ class CsvSource : public TableSource {
   void plan_from_sample(std::optional<char> decimal_mark) {
     evidence_.resize(layout_.width);
     for (Index j = 0; j < layout_.width; ++j) {
-      Index numbers = 0, texts = 0;
+      Index numbers = 0, texts = 0, long_cells = 0;
       for (const std::string& cell : layout_.sample[j]) {
         const CellKind kind = kind_of(cell, missing_);
         numbers += kind == CellKind::number;
         texts += kind == CellKind::text;
+        long_cells += cell.size() > 12;
         if (kind == CellKind::number) evidence_[j].observe(cell, 0, '.', missing_);
       }
       const bool numeric = texts <= 4 * numbers || (texts <= 2 && layout_.sample[j].size() > 20);
-      plans_.push_back({numeric, decimal_mark.value_or('.'), decimal_mark.has_value()});
+      plans_.push_back({numeric, decimal_mark.value_or('.'), decimal_mark.has_value(),
+                        2 * long_cells <= numbers});
       grid_columns_.push_back(numeric ? grid_cols_++ : -1);
     }
     settle_marks(plans_, evidence_, layout_.separator, false);
@@ -205,8 +211,8 @@ class CsvSource : public TableSource {
       grid_ = std::move(larger);
     }
     executor_.for_each(std::ssize(blocks), [&](Index i) {
-      std::ranges::copy(blocks[i].values,
-                        grid_.data() + block_starts_[first_block + i] * grid_cols_);
+      std::copy_n(blocks[i].values.data(), blocks[i].rows * grid_cols_,
+                  grid_.data() + block_starts_[first_block + i] * grid_cols_);
     });
   }
 

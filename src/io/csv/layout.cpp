@@ -65,7 +65,10 @@ class HeaderFinder {
 
   bool is_units(Index i) const {
     const SampleRow& row = rows_[i];
-    if (numeric_.empty() || is_data(i) || row.size() != width_) return false;
+    if (numeric_.empty() || row.size() != width_) return false;
+    const bool only_dashes =
+        std::ranges::all_of(row.cells, [](auto& cell) { return cell.empty() || cell == "-"; });
+    if (is_data(i) && !only_dashes) return false;
     return std::ranges::all_of(numeric_, [&](Index j) { return is_unit(row.cells[j]); });
   }
 

@@ -15,9 +15,13 @@ namespace covey::io {
 struct ColumnPlan {
   bool numeric = false;  ///< whether it has a place in the grid
   char decimal_mark = '.';
-  bool settled = false;  ///< if not, each cell that has a mark is examined as evidence
+  bool settled = false;        ///< if not, each cell that has a mark is examined as evidence
+  bool short_numbers = false;  ///< a guess, which only picks the faster of two ways to read them
 
-  bool operator==(const ColumnPlan&) const = default;
+  void settle(char mark) {
+    decimal_mark = mark;
+    settled = true;
+  }
 };
 
 struct FoundCell {
@@ -58,8 +62,8 @@ void settle_marks(std::span<ColumnPlan> plans, std::span<const ColumnEvidence> e
 
 struct ParsedBlock {
   Index rows = 0;
-  std::vector<double> values;                ///< of the numeric columns, row after row
-  std::vector<ColumnEvidence> evidence;      ///< for every column
+  std::vector<double> values;            ///< of the numeric columns, row after row, and spare room
+  std::vector<ColumnEvidence> evidence;  ///< for every column
   std::vector<Index> rows_after_empty_rows;  ///< may end with `rows`
 };
 

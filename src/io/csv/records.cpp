@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "io/csv/words.h"
 #include "io/table_source.h"
 
 namespace covey::io {
@@ -82,6 +83,11 @@ std::string_view RecordReader::read_field() {
     if (inside.find_first_of("\r\n") != kNone) {
       throw TextFault{offset(), "a quote opens here and is not closed at the end of a field"};
     }
+  }
+  // Tabs and line ends are among the control characters.
+  for (int plain = 8; plain == 8 && end_ - end >= 8; end += plain) {
+    const Word word = load_word(end);
+    plain = first_byte(bytes_equal(word, separator_) | bytes_below(word, ' '));
   }
   while (!ends_field(*end)) ++end;
   if (end - start > kMaxField) throw TextFault{offset(), "a field is over 1 MB long"};

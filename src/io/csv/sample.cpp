@@ -93,7 +93,6 @@ double score(const Sample& sample) {
     numbers += static_cast<double>(row.count(CellKind::number)) / row.size();
   }
   const auto rows = static_cast<double>(sample.rows.size());
-  // Text has spaces of its own, so they must split it evenly.
   if (sample.separator == ' ' && even < (numbers > 0 ? 0.5 : 0.9) * rows) return 0;
   return (even + numbers) / rows;
 }
@@ -114,7 +113,8 @@ char choose_separator(TextBlock block, Spellings missing) {
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
     if (block.text.find(separator) == std::string_view::npos) continue;
     Sample sample = split(block, separator, kRowsToJudgeSeparator, missing, false);
-    if (score(sample) <= best_score) continue;
+    // Cells have spaces of their own, so spaces must do clearly better.
+    if (score(sample) <= best_score * (separator == ' ' ? 1.2 : 1)) continue;
     best_score = score(sample);
     best = std::move(sample);
   }

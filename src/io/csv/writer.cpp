@@ -1,6 +1,7 @@
 #include "io/csv/writer.h"
 
 #include "io/csv/cell.h"
+#include "io/csv/words.h"
 #include "io/table_source.h"
 #include "io/text.h"
 
@@ -19,25 +20,55 @@ bool is_formula(std::string_view cell) {
   return !plain && cell != "-inf" && !read_spelling(cell).is_number();
 }
 
+/// Commas, quotes and control characters all come before '-'. Cells of under 4 bytes get false.
+bool is_bare_number(std::string_view cell) {
+  const char* const end = cell.data() + cell.size();
+  if (cell.size() < 4) return false;
+  if (cell.size() <= 8) {
+    return bytes_below(load_word<std::uint32_t>(cell.data()) | load_word<std::uint32_t>(end - 4)
+                                                                   << 32,
+                       '-') == 0;
+  }
+  Word special = bytes_below(load_word(end - 8), '-');
+  for (const char* part = cell.data(); end - part > 8; part += 8)
+    special |= bytes_below(load_word(part), '-');
+  return special == 0;
+}
+
 }  // namespace
 
-CsvWriter::CsvWriter(OutputFile& file) : file_(file) {
+CsvWriter::CsvWriter(OutputFile& file, std::vector<std::uint8_t> only_numbers)
+    : file_(file), only_numbers_(std::move(only_numbers)) {
   const std::string path = lower_case(file.path());
   separator_ = path.ends_with(".tsv") || path.ends_with(".tsv.gz") ? '\t' : ',';
 }
 
 void CsvWriter::write_header(std::span<const std::string> names) const {
   std::string text;
-  append_row(text, std::vector<std::string_view>(names.begin(), names.end()), {}, 0);
+  CsvWriter(file_).append_row(text, std::vector<std::string_view>(names.begin(), names.end()), {},
+                              0);
   file_.write(text);
 }
 
 void CsvWriter::append_row(std::string& text, std::span<const std::string_view> cells,
                            std::span<const OutputColumn> extra, Index row) const {
   const std::size_t line_start = text.size();
-  for (const std::string_view cell : cells) {
-    text += cell;
-    end_field(text, text.size() - cell.size());
+  const auto is_bare = [&](std::size_t j) {
+    return j < only_numbers_.size() && only_numbers_[j] != 0 && is_bare_number(cells[j]);
+  };
+  for (std::size_t j = 0; j < cells.size(); ++j) {
+    if (!is_bare(j)) {
+      text += cells[j];
+      end_field(text, text.size() - cells[j].size());
+      continue;
+    }
+    // Numbers that already lie side by side, with the right separator, are copied in one piece.
+    const char* const start = cells[j].data();
+    while (j + 1 < cells.size() && cells[j + 1].data() == cells[j].end() + 1 &&
+           *cells[j].end() == separator_ && is_bare(j + 1)) {
+      ++j;
+    }
+    text.append(start, cells[j].end() - start) += separator_;
   }
   for (const OutputColumn& column : extra) {
     const std::size_t start = text.size();

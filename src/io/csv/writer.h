@@ -9,7 +9,8 @@ namespace covey::io {
 
 class CsvWriter {
  public:
-  explicit CsvWriter(OutputFile& file);
+  /// `only_numbers` marks the cells of `append_row` that are known to hold no formula.
+  explicit CsvWriter(OutputFile& file, std::vector<std::uint8_t> only_numbers = {});
 
   void write_header(std::span<const std::string> names) const;
   /// Appends to `text` a line of `cells`, and then of the `extra` columns' cells in `row`.
@@ -21,6 +22,7 @@ class CsvWriter {
   void end_field(std::string& text, std::size_t start) const;
 
   OutputFile& file_;
+  std::vector<std::uint8_t> only_numbers_;
   char separator_;
 };
 
