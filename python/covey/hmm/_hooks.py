@@ -1,0 +1,136 @@
+"""EM one step at a time, for subclasses that override hmmlearn's fitting hooks."""
+
+from __future__ import annotations
+
+import warnings
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from covey import _core
+from covey.hmm._inference import Inference
+from covey.hmm._monitor import ConvergenceMonitor
+from covey.hmm._parameters import Doubles
+from covey.hmm._sequences import Sequences, join
+
+FIT_HOOKS = (
+    "_init",
+    "_compute_log_likelihood",
+    "_compute_likelihood",
+    "_initialize_sufficient_statistics",
+    "_accumulate_sufficient_statistics",
+    "_do_mstep",
+)
+Statistics = dict[str, Any]
+
+
+class Hooks(Inference):
+    monitor_: ConvergenceMonitor
+
+    def _options(self, params: str) -> _core.HmmOptions:
+        raise NotImplementedError
+
+    def _seeded_options(self) -> _core.HmmOptions:
+        raise NotImplementedError
+
+    def _outline(self) -> _core.HmmModel:
+        raise NotImplementedError
+
+    def _has_emission(self) -> bool:
+        return len(self._attributes) > 2
+
+    def _needs_init(self, code: str, name: str) -> bool:
+        return self._starts_afresh(code) or not hasattr(self, name)
+
+    def _init(self, X: NDArray[Any], lengths: ArrayLike | None = None) -> None:
+        """Sets the starting parameters."""
+        has_emission = self._has_emission()
+        data = (
+            join(X, lengths, False) if has_emission else Sequences(np.zeros((1, self.n_components)))
+        )
+        options = self._seeded_options()
+        options.max_iter = 0
+        start = _core.hmm_fit(self._outline(), data.native(), options, self._threads())
+        self._take(start.model)
+        self._floor = start.min_variance
+
+    def _initialize_sufficient_statistics(self) -> Statistics:
+        """``fit`` itself fills in "nobs", "start" and "trans"."""
+        return {"nobs": 0, "start": None, "trans": None, "weighted_rows": []}
+
+    def _accumulate_sufficient_statistics(
+        self,
+        stats: Statistics,
+        X: NDArray[Any],
+        lattice: Doubles | None,
+        posteriors: Doubles,
+        fwdlattice: None,
+        bwdlattice: None,
+    ) -> None:
+        """Takes one sequence, whose ``posteriors`` are multiplied by its weight."""
+        if self._has_emission():
+            stats["weighted_rows"].append((X, posteriors))
+
+    def _do_mstep(self, stats: Statistics) -> None:
+        """Updates the parameters."""
+        gathered = stats["weighted_rows"]
+        model = self._model() if gathered else self._chain()
+        rows, posteriors = map(np.concatenate, zip(*gathered or [([[0.0]], [[0.0]])], strict=True))
+        _, targets, firsts = model.sparse_transitions()
+        sources = np.repeat(np.arange(self.n_components), np.diff(firsts))
+        arcs = np.ravel(stats["trans"][sources, targets]).astype(np.float64)
+        options = self._options(self.params)
+        options.default_floor(getattr(self, "_floor", []))
+        _core.hmm_update(model, stats["start"], arcs, Sequences(rows).native(), posteriors, options)
+        self._take(model)
+
+    def _get_n_fit_scalars_per_param(self) -> dict[str, int]:
+        """The number of parameters behind each letter of ``params``, for ``aic`` and ``bic``."""
+        if (
+            self._has_own_densities()
+            and not self._has_emission()
+            and not self._overrides("_get_n_fit_scalars_per_param")
+        ):
+            raise NotImplementedError("aic and bic need _get_n_fit_scalars_per_param")
+        model = self._model()
+        return {c: _core.hmm_count_parameters(model, self._options(c)) for c in self._attributes}
+
+    def _fits_by_hooks(self) -> bool:
+        return self._overrides(*FIT_HOOKS) or type(self.monitor_) is not ConvergenceMonitor
+
+    def _fit_by_hooks(self, data: Sequences, limits: ConvergenceMonitor) -> None:
+        training = self._options(self.params).training
+        rows = data.for_hooks()
+        parts = list(data.slices())
+        vars(self).pop("_online", None)
+        self._init(rows, [part.stop - part.start for part in parts])
+        self._check_hook()
+        self.monitor_._reset()
+        for _ in range(limits.n_iter):
+            table = self._tabulated(data)
+            chain, posteriors = self._chain(), np.empty_like(table.rows)
+            objective, starts, arcs = _core.hmm_collect(
+                chain, table.native(), training, posteriors, self._threads()
+            )
+            stats = self._initialize_sufficient_statistics()
+            stats.update(nobs=len(parts), start=starts, trans=self._like_transitions(chain, arcs))
+            for i, part in enumerate(parts):
+                weighted = posteriors[part] * (1 if data.weights is None else data.weights[i])
+                self._accumulate_sufficient_statistics(
+                    stats, rows[part], table.rows[part], weighted, None, None
+                )
+            self._do_mstep(stats)
+            self.monitor_.report(objective)
+            if self.monitor_.converged:
+                break
+        converged, history = self.monitor_.converged, list(self.monitor_.history)
+        self.n_features_in_ = rows.shape[1]
+        self.summary_ = SimpleNamespace(
+            converged=converged, iterations=len(history), objective_history=history
+        )
+        if not converged and limits.tol > 0 and history:
+            message = f"the fit had not converged after {len(history)} iterations"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
