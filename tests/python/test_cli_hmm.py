@@ -1,0 +1,164 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import covey
+
+
+def table(done):
+    return pd.read_csv(io.StringIO(done.stdout))
+
+
+@pytest.fixture
+def boxes(examples):
+    return examples / "boxes.json"
+
+
+@pytest.fixture
+def panel(tmp_path):
+    """Three series whose rows take turns."""
+    rng = np.random.default_rng(0)
+    regime = (np.arange(300) // 30 + np.arange(300) % 3) % 2
+    frame = pd.DataFrame(
+        {"unit": np.tile(list("xyz"), 100), "regime": np.array(["calm", "wild"])[regime]}
+    )
+    frame["level"], frame["count"] = rng.normal(7 * regime), rng.poisson(2 + 20 * regime)
+    frame.loc[5, "level"] = np.nan
+    frame.to_csv(tmp_path / "panel.csv", index=False)
+    return frame
+
+
+def test_the_three_problems_on_the_boxes(cli, boxes, examples, tmp_path):
+    balls = examples / "balls.csv"
+    assert json.loads(cli("score", boxes, balls, "--json").stdout)["probability"] == pytest.approx(
+        0.130218
+    )
+    assert list(table(cli("predict", boxes, balls)).state) == ["box 3"] * 3
+    best = table(
+        cli("predict", boxes, "-", "--tokens", "words", "--best", 2, input="red white red\n")
+    )
+    assert_allclose(np.exp(best.log_probability), [0.0147, 0.01008])
+    model, colours = covey.load(boxes), ["red", "white", "red"]
+    for option, expected in [
+        ("--probabilities", model.predict_proba),
+        ("--filtered", model.filter),
+    ]:
+        assert_allclose(table(cli("predict", boxes, balls, option)).iloc[:, 1:], expected(colours))
+    ahead = table(cli("predict", boxes, balls, "--forecast", 2))
+    assert_allclose(ahead[["p red", "p white"]], model.forecast(colours, n_steps=2).observations)
+    cli("sample", boxes, "-n", 500, "-o", "drawn.csv")
+    drawn = pd.read_csv(tmp_path / "drawn.csv").symbol
+    cli(
+        "fit",
+        "hmm",
+        "drawn.csv",
+        "--columns",
+        "symbol",
+        "--separator",
+        ",",
+        "--start",
+        boxes,
+        "--max-iter",
+        5,
+        "--tol",
+        0,
+        "-o",
+        "m.json",
+    )
+    model.set_params(init_params="", n_iter=5, tol=0).fit(drawn)
+    assert_allclose(covey.load(tmp_path / "m.json").emissionprob_, model.emissionprob_)
+    assert "box 2" in cli("show", "m.json").stdout
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["level"],
+        ["level", "--scale", "standard"],
+        ["level", "--mix", 2, "-k", 2],
+        ["count", "--family", "poisson"],
+    ],
+)
+def test_interleaved_sequences(cli, panel, tmp_path, options):
+    arguments = [
+        "panel.csv",
+        "--sequence",
+        "unit",
+        "-o",
+        "m.json",
+        "--labels",
+        "out.csv",
+        "--report",
+        "r.html",
+    ]
+    fit = json.loads(cli("fit", "hmm", *arguments, "--json", "--columns", *options).stdout)
+    assert (fit["k"], fit["rows"], fit["sequences"]) == (2, 300, 3)
+    assert_array_equal(pd.read_csv(tmp_path / "out.csv").state, panel.regime == "wild")
+    assert_array_equal(table(cli("predict", "m.json", "panel.csv")).state, panel.regime == "wild")
+    grouped = panel.sort_values("unit", kind="stable")[options[:1]]
+    expected = covey.load(tmp_path / "m.json").score(grouped, [100] * 3)
+    assert fit["log_likelihood"] == pytest.approx(expected)
+    assert table(
+        cli("score", "m.json", "panel.csv", "--per-row")
+    ).log_likelihood.sum() == pytest.approx(expected)
+
+
+def test_known_states_give_their_names(cli, panel, tmp_path):
+    panel.assign(regime=panel.regime.where(panel.index % 7 == 0)).to_csv(
+        tmp_path / "part.csv", index=False
+    )
+    cli("fit", "hmm", "part.csv", "--sequence", "unit", "--states", "regime", "-o", "m.json")
+    assert_array_equal(table(cli("predict", "m.json", "panel.csv")).state, panel.regime)
+
+
+def test_fasta_is_segmented(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    poor, rich = (
+        "".join(rng.choice(list("ACGT"), 3000, p=p))
+        for p in ([0.4, 0.1, 0.1, 0.4], [0.1, 0.3, 0.5, 0.1])
+    )
+    (tmp_path / "g.fa").write_text(f">one x\n{poor}\nNNNN{rich.lower()}\n>two\n{rich}\n")
+    cli("fit", "hmm", "g.fa", "-k", 2, "-o", "m.json", "--labels", "segments.csv")
+    segments = pd.read_csv(tmp_path / "segments.csv")
+    assert list(segments.sequence) == ["one", "one", "two"]
+    assert_allclose(segments.end, [3000, 6004, 3000], atol=25)
+    assert segments.state[0] != segments.state[1] == segments.state[2]
+    again = table(cli("predict", "m.json", "g.fa", "--probabilities"))
+    assert again.iloc[:, :4].equals(segments)
+    assert (again[["p0", "p1"]].max(axis=1) > 0.99).all()
+
+
+def test_errors_name_the_place(cli, boxes, tmp_path):
+    message = cli(
+        "score", boxes, "-", "--tokens", "words", input="red\nred blue\n", status=1
+    ).stderr
+    assert "line 2" in message
+    assert "blue" in message
+    (tmp_path / "ab.txt").write_text("aabb\nabbb\n")
+    cli(
+        "fit",
+        "hmm",
+        "ab.txt",
+        "--tokens",
+        "letters",
+        "-k",
+        2,
+        "--topology",
+        "left-to-right",
+        "--end-state",
+        1,
+        "-o",
+        "m.json",
+    )
+    assert (
+        "end state at position 1"
+        in cli("predict", "m.json", "-", "--tokens", "letters", input="a", status=1).stderr
+    )
+    typed = json.loads(boxes.read_text())
+    typed["transitions"][1][0] = 0.4
+    (tmp_path / "bad.json").write_text(json.dumps(typed))
+    assert "transitions out of state 1" in cli("show", "bad.json", status=1).stderr
