@@ -25,3 +25,8 @@ def cli(tmp_path):
 @pytest.fixture(scope="session")
 def examples():
     return ROOT / "examples"
+
+
+@pytest.fixture(scope="session")
+def program():
+    return PROGRAM
