@@ -69,7 +69,10 @@ def on_rows(
     return Case(
         name,
         f"{method} linkage, {metric}; overlapping(20) {rows:,} x {cols}",
-        lambda: {"X": overlapping(20, rows, cols), "options": {"linkage": method, "metric": metric}},
+        lambda: {
+            "X": overlapping(20, rows, cols),
+            "options": {"linkage": method, "metric": metric},
+        },
         contenders,
         target,
     )
@@ -110,6 +113,7 @@ CASES = [
     on_rows("A-average-small", "average", 1_000, 10),
     on_rows("A-weighted-cosine", "weighted", 4_000, 300, metric="cosine"),
     on_condensed("A-given-single", "single", 6_000),
+    on_condensed("A-given-average", "average", 6_000),
     on_condensed("A-given-ward", "ward", 6_000),
     on_condensed("A-given-centroid", "centroid", 6_000),
     on_graph("A-graph-ward", "ward", 20_000),

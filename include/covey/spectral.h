@@ -45,7 +45,7 @@ struct SpectralOptions {
   /// Unset means 10, or up to 40 for `self_tuning` on a single column.
   std::optional<Index> n_neighbors{};
   LabelAssignment assign_labels = LabelAssignment::kmeans;
-  /// Starts of plain k-means. Unset means one start, refined.
+  /// Starts of plain k-means. Unset means one refined start, then a pass that lowers the cut.
   std::optional<int> n_init{};
   /// The eigenvalues' error, as a share of their spread. 0 means all that float64 can give.
   double eigen_tol = 1e-6;

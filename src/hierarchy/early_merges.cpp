@@ -14,9 +14,9 @@ constexpr Index kListLength = 16;
 constexpr Index kScanListLength = 28;
 /// With fewer points the matrix stays in cache, and its rounds are cheap.
 constexpr Index kFewestPoints = 800;
-/// Without a useful tree the lists cost twice the distances that the matrix does, which beyond this
-/// width is more than its rounds cost.
-constexpr Index kMostScannedColumns = 128;
+/// Without a useful tree the lists take a pass over all pairs, which beyond this width
+/// costs more than the rounds that it saves.
+constexpr Index kMostScannedColumns = 256;
 
 /// Points are known by their places in the tree, and a cluster by one of its points.
 class ListedClusters final : public Clusters {

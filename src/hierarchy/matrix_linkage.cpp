@@ -1,6 +1,7 @@
 // Linkage on a matrix of distances. Reading a column of a triangle misses the cache at every entry,
 // so most merges are made in rounds that each stream through the rows once.
 #include <algorithm>
+#include <mutex>
 #include <queue>
 
 #include "core/memory.h"
@@ -17,6 +18,9 @@ namespace {
 constexpr Index kRowsPerBlock = 32;
 /// A round costs about as much as merging one cluster in this many singly.
 constexpr Index kRoundCost = 64;
+/// A single merge reads two columns, and so waits on memory: threads and prefetches overlap that.
+constexpr Index kRowsPerUpdate = 768;
+constexpr Index kPrefetchRows = 24;
 
 /// Gathers each index's nearest neighbour from rows that any thread may read.
 class NearestFinder {
@@ -173,6 +177,7 @@ class Triangle {
     std::vector<Edge> bounds(count());
     std::priority_queue<std::pair<double, Id>, std::vector<std::pair<double, Id>>, std::greater<>>
         queue;
+    std::mutex queue_mutex;
     const auto set_bound = [&](const Edge& edge) {
       bounds[edge.a] = edge;
       queue.emplace(edge.length, edge.a);
@@ -180,13 +185,18 @@ class Triangle {
     const auto read_row = [&](Id i) {
       Edge best{i, -1, kNoLimit};
       for (const Id j : std::span(live.begin(), std::ranges::lower_bound(live, i))) {
-        if (row(i)[j] <= best.length) best = {i, j, row(i)[j]};
+        if (row(i)[j] <= best.length) [[unlikely]]
+          best = {i, j, row(i)[j]};
       }
-      set_bound(best);
+      return best;
     };
-    for (const Id i : live) read_row(i);
+    executor_.for_blocks(count(), 256, [&](Range rows) {
+      for (auto i = static_cast<Id>(rows.begin); i < rows.end; ++i) bounds[i] = read_row(i);
+    });
+    for (const Edge& edge : bounds) set_bound(edge);
     while (live.size() > 1) {
-      const auto [length, high] = queue.top();
+      const double length = queue.top().first;
+      const Id high = queue.top().second;
       queue.pop();
       if (sizes_[high] == 0 || length != bounds[high].length) continue;
       const Id low = bounds[high].b;
@@ -194,14 +204,22 @@ class Triangle {
         executor_.report({"merging", std::ssize(steps_), n_points_ - 1});
         const MergeRule rule = record_merge(low, high, length);
         live.erase(std::ranges::lower_bound(live, low));
-        for (const Id j : live) {
-          if (j == high) continue;
-          const double merged = at(j, high) = rule(at(j, low), at(j, high), sizes_[j]);
-          if (j > high && merged < bounds[j].length) set_bound({j, high, merged});
-        }
+        executor_.for_blocks(std::ssize(live), kRowsPerUpdate, [&](Range range) {
+          for (Index next = range.begin; next < range.end; ++next) {
+            const Id ahead = live[std::min(next + kPrefetchRows, range.end - 1)];
+            __builtin_prefetch(&at(ahead, low));
+            __builtin_prefetch(&at(ahead, high));
+            const Id j = live[next];
+            if (j == high) continue;
+            const double merged = at(j, high) = rule(at(j, low), at(j, high), sizes_[j]);
+            if (j < high || merged >= bounds[j].length) continue;
+            const std::scoped_lock lock(queue_mutex);
+            set_bound({j, high, merged});
+          }
+        });
         sizes_[high] += std::exchange(sizes_[low], 0);
       }
-      read_row(high);
+      set_bound(read_row(high));
     }
   }
 

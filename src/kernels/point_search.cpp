@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/dispatch.h"
+#include "kernels/row_ops.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/point_search.cpp"
@@ -16,6 +17,34 @@ namespace covey::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// Gives up a few costs in rising order, without branches. A key is a cost with its place in the
+/// lowest bits, so one minimum gives both, and the cost comes back rounded down.
+template <Index kSize>
+class CostQueue {
+ public:
+  HWY_INLINE void set(Index i, Vec<double> costs) {
+    const auto bits = hn::BitCast(Tag<std::int64_t>(), costs);
+    const auto cleared = hn::AndNot(broadcast<std::int64_t>(kSize - 1), bits);
+    keys_[i / kDoubles] = hn::Or(cleared, hn::Iota(Tag<std::int64_t>(), i));
+  }
+
+  /// Removes the lowest, and returns its place and cost. The cost is infinite once none is left.
+  HWY_INLINE std::pair<Index, double> pop() {
+    auto lowest = keys_[0];
+    COVEY_UNROLL
+    for (const auto& keys : keys_) lowest = hn::Min(lowest, keys);
+    lowest = hn::MinOfLanes(Tag<std::int64_t>(), lowest);
+    const auto removed = broadcast(std::bit_cast<std::int64_t>(kInfinity));
+    COVEY_UNROLL
+    for (auto& keys : keys_) keys = hn::IfThenElse(keys == lowest, removed, keys);
+    const std::int64_t key = hn::GetLane(lowest);
+    return {key & (kSize - 1), std::bit_cast<double>(key & ~(kSize - 1))};
+  }
+
+ private:
+  Vec<std::int64_t> keys_[kSize / kDoubles];
+};
 
 /// A probe's results so far, and the rules of its goal.
 template <Goal kGoal>
@@ -47,7 +76,9 @@ class Results {
 
   HWY_INLINE double limit() const { return probe_.distances[last_]; }
 
-  HWY_INLINE void take_leaf(Index leaf, double* distances) const {
+  /// Turns a leaf's distances into costs. Returns a bit for each point that may improve the
+  /// results.
+  HWY_INLINE std::uint32_t rank(Index leaf, double* distances) const {
     const Index first = leaf * kLeafSize;
     const auto bar = broadcast(limit());
     std::uint32_t candidates = 0;
@@ -57,43 +88,41 @@ class Results {
       store(cost, distances + i);
       candidates |= lane_bits(may_improve(cost, bar)) << i;
     }
-    if (probe_.self >= first && probe_.self < first + kLeafSize) {
-      candidates &= ~(1U << (probe_.self - first));
-    }
+    const bool holds_self = probe_.self >= first && probe_.self < first + kLeafSize;
+    return holds_self ? candidates & ~(1U << (probe_.self - first)) : candidates;
+  }
+
+  /// Takes a leaf's distances or, if `kScreened`, lower bounds on them.
+  template <bool kScreened = false>
+  HWY_INLINE void take_leaf(Index leaf, double* distances) const {
+    std::uint32_t candidates = rank(leaf, distances);
     if (candidates == 0) return;
-    if (kGoal != Goal::nearest || last_ == 0) {
-      take_best(first, distances, candidates);
+    const auto take = [&](Index i) HWY_ATTR {
+      const auto place = static_cast<std::int32_t>(leaf * kLeafSize + i);
+      if (may_improve(distances[i], limit()))
+        offer(kScreened ? measure(place) : distances[i], place);
+    };
+    if (std::popcount(candidates) <= 2) {
+      for (; candidates != 0; candidates &= candidates - 1) take(std::countr_zero(candidates));
       return;
     }
-    for (; candidates != 0; candidates &= candidates - 1) {
-      const int i = std::countr_zero(candidates);
-      if (distances[i] < limit()) insert(distances[i], static_cast<std::int32_t>(first + i));
+    // Nearest first, so that the limit soon shuts out the rest.
+    CostQueue<kLeafSize> queue;
+    COVEY_UNROLL
+    for (Index i = 0; i < kLeafSize; i += kDoubles) queue.set(i, load(distances + i));
+    while (true) {
+      const auto [i, cost] = queue.pop();
+      if (!may_improve(cost, limit())) break;
+      if (((candidates >> i) & 1) != 0) take(i);
     }
   }
 
  private:
-  HWY_INLINE void take_best(Index first, double* costs, std::uint32_t candidates) const {
-    auto lowest = broadcast(kInfinity);
-    const auto self = broadcast(static_cast<double>(probe_.self - first));
-    COVEY_UNROLL
-    for (Index i = 0; i < kLeafSize; i += kDoubles) {
-      const auto is_self = hn::Iota(Tag<double>(), i) == self;
-      lowest = hn::IfThenElse(is_self, lowest, hn::Min(lowest, load(costs + i)));
-    }
-    lowest = hn::MinOfLanes(Tag<double>(), lowest);
-    std::uint32_t best = 0;
-    COVEY_UNROLL
-    for (Index i = 0; i < kLeafSize; i += kDoubles) {
-      best |= lane_bits(load(costs + i) == lowest) << i;
-    }
-    const double cost = hn::GetLane(lowest);
-    for (best &= candidates; best != 0; best &= best - 1) {
-      const auto place = static_cast<std::int32_t>(first + std::countr_zero(best));
-      if (cost < limit() || (kGoal == Goal::weighted && wins_tie(place))) {
-        *probe_.distances = cost;
-        *probe_.places = place;
-      }
-    }
+  HWY_INLINE double measure(std::int32_t place) const {
+    const Index cols = tree_.leaves.cols;
+    const double* row = tree_.screen.rows + tree_.ids[place] * cols;
+    const double distance = kernels::squared_distance(row, probe_.point, cols);
+    return kGoal == Goal::weighted ? distance / (tree_.tags[place] + tag_) : distance;
   }
 
   HWY_INLINE bool wins_tie(std::int32_t place) const {
@@ -101,9 +130,12 @@ class Results {
     return *probe_.places < 0 || (tree_.ids[place] ^ id) < (tree_.ids[*probe_.places] ^ id);
   }
 
-  HWY_INLINE void insert(double distance, std::int32_t place) const {
+  HWY_INLINE void offer(double distance, std::int32_t place) const {
+    if (!(distance < limit() ||
+          (kGoal == Goal::weighted && distance == limit() && wins_tie(place))))
+      return;
     Index at = last_;
-    for (; at > 0 && probe_.distances[at - 1] > distance; --at) {
+    for (; kGoal == Goal::nearest && at > 0 && probe_.distances[at - 1] > distance; --at) {
       probe_.distances[at] = probe_.distances[at - 1];
       probe_.places[at] = probe_.places[at - 1];
     }
@@ -117,33 +149,7 @@ class Results {
   double tag_;
 };
 
-/// The boxes of one family that are still to be visited. A key is a box's cost with its place
-/// in the lowest bits, which only lowers the bound, so one minimum gives both.
-class Siblings {
- public:
-  HWY_INLINE void set(Index i, Vec<double> costs) {
-    const auto bits = hn::BitCast(Tag<std::int64_t>(), costs);
-    const auto cleared = hn::AndNot(broadcast<std::int64_t>(kFanOut - 1), bits);
-    store<std::int64_t>(hn::Or(cleared, hn::Iota(Tag<std::int64_t>(), i)), keys_ + i);
-  }
-
-  /// Removes the nearest box, and returns its place and cost.
-  HWY_INLINE std::pair<Index, double> pop() {
-    auto lowest = load(keys_);
-    for (Index i = kDoubles; i < kFanOut; i += kDoubles) lowest = hn::Min(lowest, load(keys_ + i));
-    lowest = hn::MinOfLanes(Tag<std::int64_t>(), lowest);
-    for (Index i = 0; i < kFanOut; i += kDoubles) {
-      const auto keys = load(keys_ + i);
-      const auto visited = broadcast(std::bit_cast<std::int64_t>(kInfinity));
-      store<std::int64_t>(hn::IfThenElse(keys == lowest, visited, keys), keys_ + i);
-    }
-    const std::int64_t key = hn::GetLane(lowest);
-    return {key & (kFanOut - 1), std::bit_cast<double>(key & ~(kFanOut - 1))};
-  }
-
- private:
-  HWY_ALIGN std::int64_t keys_[kFanOut];
-};
+using Siblings = CostQueue<kFanOut>;
 
 template <Norm kNorm, Goal kGoal>
 HWY_INLINE void measure_boxes(const BoxLevel& level, Index family, Index cols, const double* point,
@@ -207,30 +213,88 @@ Index descend_by_norm(const SearchTree& tree, Index count, std::span<const Probe
   return descend_all<Norm::squared, kGoal>(tree, count, probes);
 }
 
+constexpr Index kFloats = kLanes<float>;
+constexpr int kScreenQueries = kRegisters == 32 ? 8 : 6;
+
+/// Writes `kLeafSize` lower bounds for each query, which is its rounded entries and then its floor.
+template <int kQueries>
+HWY_NOINLINE void screen_leaf(const Screen& screen, Index leaf, Index cols,
+                              const float* const* queries, double* out) {
+  constexpr Index kVectors = 2;
+  HWY_ALIGN float bounds[kQueries * kLeafSize];
+  for (Index first = 0; first < kLeafSize; first += kVectors * kFloats) {
+    Vec<float> dots[kQueries * kVectors];
+    COVEY_UNROLL
+    for (auto& dot : dots) dot = broadcast(0.0F);
+    const float* column = screen.values + leaf * cols * kLeafSize + first;
+    for (Index j = 0; j < cols; ++j, column += kLeafSize) {
+      COVEY_UNROLL
+      for (Index i = 0; i < kQueries * kVectors; ++i) {
+        dots[i] = hn::MulAdd(broadcast(queries[i / kVectors][j]),
+                             load(column + i % kVectors * kFloats), dots[i]);
+      }
+    }
+    COVEY_UNROLL
+    for (Index i = 0; i < kQueries * kVectors; ++i) {
+      const Index place = first + i % kVectors * kFloats;
+      const auto floors =
+          load(screen.floors + leaf * kLeafSize + place) + broadcast(queries[i / kVectors][cols]);
+      store(hn::NegMulAdd(broadcast(2.0F), dots[i], floors),
+            bounds + i / kVectors * kLeafSize + place);
+    }
+  }
+  const auto unit = broadcast(1 / (screen.scale * screen.scale));
+  for (Index i = 0; i < kQueries * kLeafSize; i += kDoubles) {
+    store(hn::Max(load_as_double(bounds + i), broadcast(0.0)) * unit, out + i);
+  }
+}
+
 template <Goal kGoal>
 void scan_all(const SearchTree& tree, Index count, std::span<const Probe> probes, Range leaves) {
-  HWY_ALIGN double distances[kTileQueries * kLeafSize];
-  for (Index leaf = leaves.begin; leaf < leaves.end; ++leaf) {
+  const Index cols = tree.leaves.cols;
+  const bool screened = tree.screen.values != nullptr;
+  const int tile_size = screened ? kScreenQueries : kTileQueries;
+  Matrix<float> rounded(screened ? std::ssize(probes) : 0, cols + 1);
+  for (Index i = 0; i < rounded.rows(); ++i) {
+    rounded(i, cols) = round_for_screen(tree.screen, probes[i].point, cols, rounded.row(i), 1);
+  }
+  HWY_ALIGN double distances[kScreenQueries * kLeafSize];
+  // The first probe's surroundings come first, as they bring the limits down. The order settles
+  // ties, so it is fixed for the one goal whose probes are grouped by the timing of threads.
+  const Index home =
+      kGoal == Goal::other_tag || probes.empty() ? 0 : std::max(probes[0].self, 0) / kLeafSize;
+  const auto n_turns = static_cast<Index>(std::bit_ceil<std::size_t>(tree.leaves.count));
+  for (Index turn = 0; turn < n_turns; ++turn) {
+    const Index leaf = turn ^ home;
+    if (leaf < leaves.begin || leaf >= leaves.end) continue;
     for (Index next = 0; next < std::ssize(probes);) {
-      const Probe* tile[kTileQueries];
-      const double* points[kTileQueries];
+      Index tile[kScreenQueries];
       int size = 0;
-      for (; next < std::ssize(probes) && size < kTileQueries; ++next) {
-        const Probe& probe = probes[next];
-        if (kGoal == Goal::other_tag && tree.levels[0].tags[leaf] == tree.tags[probe.self])
-          continue;
-        tile[size++] = &probe;
+      for (; next < std::ssize(probes) && size < tile_size; ++next) {
+        const bool all_own =
+            kGoal == Goal::other_tag && tree.levels[0].tags[leaf] == tree.tags[probes[next].self];
+        if (!all_own) tile[size++] = next;
       }
       if (size == 0) break;
-      for (int q = 0; q < kTileQueries; ++q) points[q] = tile[std::min(q, size - 1)]->point;
-      if (size == 1 && tree.leaves.norm == Norm::squared) {
-        leaf_distances<Norm::squared, 1>(points, tree.leaves.leaf(leaf), tree.leaves.cols,
-                                         distances);
+      if (screened) {
+        const float* points[kScreenQueries];
+        for (int q = 0; q < kScreenQueries; ++q)
+          points[q] = rounded.row(tile[std::min(q, size - 1)]);
+        (size <= 2 ? screen_leaf<2> : screen_leaf<kScreenQueries>)(tree.screen, leaf, cols, points,
+                                                                   distances);
       } else {
+        const double* points[kTileQueries];
+        for (int q = 0; q < kTileQueries; ++q)
+          points[q] = probes[tile[std::min(q, size - 1)]].point;
         tile_distances(tree.leaves, leaf, points, distances);
       }
       for (int q = 0; q < size; ++q) {
-        Results<kGoal>(tree, *tile[q], count).take_leaf(leaf, distances + q * kLeafSize);
+        const Results<kGoal> results(tree, probes[tile[q]], count);
+        if (screened) {
+          results.template take_leaf<true>(leaf, distances + q * kLeafSize);
+        } else {
+          results.take_leaf(leaf, distances + q * kLeafSize);
+        }
       }
     }
   }
@@ -255,6 +319,22 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace covey::kernels {
+
+// With u = 2^-24 and s = |x|^2 + |y|^2, rounding the entries moves a squared distance by at most
+// 4us, the dot product by d us, and the last sums by 4us. Twice that is allowed, and a little for
+// underflow.
+float round_for_screen(const Screen& screen, const double* point, Index cols, float* out,
+                       Index stride) {
+  constexpr double kFar = 0x1p30;
+  double squares = 0;
+  for (Index j = 0; j < cols; ++j) {
+    // Moving a query towards all the points keeps the bound, and the products in range.
+    const double value = std::clamp((point[j] - screen.origin[j]) * screen.scale, -kFar, kFar);
+    out[j * stride] = static_cast<float>(value);
+    squares += value * value;
+  }
+  return static_cast<float>(squares * (1 - 0x1p-23 * static_cast<double>(cols + 8)) - 0x1p-80);
+}
 
 Index descend(const SearchTree& tree, Search search, std::span<const Probe> probes) {
   return COVEY_DISPATCH(descend)(tree, search, probes);

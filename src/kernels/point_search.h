@@ -19,11 +19,27 @@ struct BoxLevel {
   const double* tags = nullptr;  ///< one for each box; each `Goal` says what it means
 };
 
+/// A float32 copy of the leaves, whose dot products bound the squared distances from below. A scan
+/// that has one measures only the points that the bound lets through, in float64 from `rows`.
+struct Screen {
+  float* values = nullptr;  ///< (x - origin) * scale, laid out as in `Leaves`
+  float* floors = nullptr;  ///< what `round_for_screen` returned; infinite at a vacant place
+  const double* origin = nullptr;
+  double scale = 1;              ///< takes the points to within 1 of the origin in each column
+  const double* rows = nullptr;  ///< the points, by id
+};
+
+/// Writes a point's entries `stride` apart. Returns its squared length, less the most that rounding
+/// can add to a squared distance on its account.
+float round_for_screen(const Screen& screen, const double* point, Index cols, float* out,
+                       Index stride);
+
 struct SearchTree {
   Leaves leaves;
   const double* tags = nullptr;       ///< one for each place in the leaves
   const std::int32_t* ids = nullptr;  ///< likewise
   std::span<const BoxLevel> levels;
+  Screen screen;  ///< may be empty
 };
 
 enum class Goal {

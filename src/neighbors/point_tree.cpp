@@ -126,6 +126,37 @@ PointTree::PointTree(const Points& points, std::vector<Id> ids, kernels::Norm no
       tags_(n_leaves() * kLeafSize) {
   build_boxes(executor);
   scans_ = boxes_prune_little(points);
+  if (scans_ && norm == kernels::Norm::squared) build_screen(points, executor);
+}
+
+void PointTree::build_screen(const Points& points, const Executor& executor) {
+  const Index cols = points.cols();
+  const Index count = std::ssize(ids_);
+  origin_.assign(cols, 0);
+  for (const Id id : ids_) {
+    for (Index j = 0; j < cols; ++j) origin_[j] += points.row(id)[j];
+  }
+  double reach = 0x1p-400;
+  for (Index j = 0; j < cols; ++j) {
+    origin_[j] /= static_cast<double>(count);
+    for (Index box = 0; box < kFanOut; ++box) {
+      const double* low = low_of(levels_.back(), box, j);
+      if (*low < kInfinity) reach = std::max({reach, origin_[j] - *low, low[kFanOut] - origin_[j]});
+    }
+  }
+  rounded_ = Buffer<float>(n_leaves() * kLeafSize * cols);
+  std::fill(rounded_.end() - kLeafSize * cols, rounded_.end(), 0.0F);
+  floors_ = Buffer<float>(n_leaves() * kLeafSize, std::numeric_limits<float>::infinity());
+  screen_ = {rounded_.data(), floors_.data(), origin_.data(), 1 / reach, points.row(0)};
+  executor.for_blocks(count, round_up(rows_per_block(cols), kLeafSize), [&](Range places) {
+    for (Index i = places.begin; i < places.end; ++i) set_in_screen(i, points.row(ids_[i]));
+  });
+}
+
+void PointTree::set_in_screen(Index place, const double* point) {
+  const Index cols = packed_.leaves().cols;
+  float* first = &rounded_[place / kLeafSize * kLeafSize * cols + place % kLeafSize];
+  floors_[place] = kernels::round_for_screen(screen_, point, cols, first, kLeafSize);
 }
 
 double* PointTree::low_of(Level& level, Index box, Index col) const {
@@ -170,8 +201,8 @@ bool PointTree::boxes_prune_little(const Points& points) const {
   constexpr Index kCount = 3;
   // A pass shares each leaf among several probes and predicts its branches, so it reads a leaf in
   // about this fraction of the time.
-  constexpr double kScanCost = 0.4;
-  if (n_leaves() <= kFanOut) return false;
+  const double scan_cost = packed_.leaves().norm == kernels::Norm::squared ? 0.2 : 0.4;
+  if (n_leaves() <= kFanOut || points.cols() <= 4) return false;
   Index leaves_read = 0;
   for (Index trial = 0; trial < kTrials; ++trial) {
     const auto place = static_cast<Id>((2 * trial + 1) * std::ssize(ids_) / (2 * kTrials));
@@ -181,7 +212,7 @@ bool PointTree::boxes_prune_little(const Points& points) const {
     const kernels::Probe probe{points.row(ids_[place]), distances.data(), places.data(), place};
     leaves_read += kernels::descend(view(), {kernels::Goal::nearest, kCount}, {&probe, 1});
   }
-  return static_cast<double>(leaves_read) > kScanCost * static_cast<double>(kTrials * n_leaves());
+  return static_cast<double>(leaves_read) > scan_cost * static_cast<double>(kTrials * n_leaves());
 }
 
 void PointTree::set_tags(kernels::Goal goal, FunctionRef<double(Index)> tag_of) {
@@ -208,6 +239,7 @@ void PointTree::set_tags(kernels::Goal goal, FunctionRef<double(Index)> tag_of) 
 void PointTree::move(Index place, const double* point, double tag) {
   const Index cols = packed_.leaves().cols;
   tags_[place] = tag;
+  if (screen_.values != nullptr) return set_in_screen(place, point);
   for (Index j = 0; j < cols; ++j) packed_.at(place, j) = point[j];
   Index box = place / kLeafSize;
   for (Level& level : levels_) {
@@ -224,10 +256,13 @@ void PointTree::move(Index place, const double* point, double tag) {
   }
 }
 
-void PointTree::remove(Index place) { packed_.at(place, 0) = kInfinity; }
+void PointTree::remove(Index place) {
+  packed_.at(place, 0) = kInfinity;
+  if (screen_.values != nullptr) floors_[place] = std::numeric_limits<float>::infinity();
+}
 
 kernels::SearchTree PointTree::view() const {
-  return {packed_.leaves(), tags_.data(), ids_.data(), level_views_};
+  return {packed_.leaves(), tags_.data(), ids_.data(), level_views_, screen_};
 }
 
 void PointTree::search(kernels::Search search, std::span<const kernels::Probe> probes) const {

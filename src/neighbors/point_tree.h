@@ -39,6 +39,7 @@ class PackedPoints {
 
 /// Exact nearest-point searches among some rows of a matrix. A point is known by its place in the
 /// tree's order. Points may move or leave; searches then slow down until the tree is built anew.
+/// The matrix must outlive the tree, and hold a point's new position before it moves.
 class PointTree {
  public:
   PointTree(const Points& points, std::vector<Id> ids, kernels::Norm norm,
@@ -61,7 +62,7 @@ class PointTree {
   void scan(kernels::Search search, std::span<const kernels::Probe> probes, Range leaves) const;
   Index n_leaves() const { return packed_.leaves().count; }
   /// How many probes make a block of work.
-  Index probes_per_block() const { return scans_ ? 32 : 256; }
+  Index probes_per_block() const { return scans_ ? 96 : 256; }
 
  private:
   struct Level {
@@ -72,6 +73,8 @@ class PointTree {
   double* low_of(Level& level, Index box, Index col) const;
   void build_boxes(const Executor& executor);
   bool boxes_prune_little(const Points& points) const;
+  void build_screen(const Points& points, const Executor& executor);
+  void set_in_screen(Index place, const double* point);
   kernels::SearchTree view() const;
 
   std::vector<Id> ids_;
@@ -80,6 +83,10 @@ class PointTree {
   std::vector<Level> levels_;
   std::vector<kernels::BoxLevel> level_views_;
   bool scans_ = false;
+  Buffer<float> rounded_;
+  Buffer<float> floors_;
+  std::vector<double> origin_;
+  kernels::Screen screen_;
 };
 
 }  // namespace covey

@@ -56,7 +56,8 @@ Graph symmetrized(const Graph& directed, const Executor& executor) {
     const Link* in = incoming.data() + (i == 0 ? 0 : ends[i - 1]);
     const Link* in_end = incoming.data() + ends[i];
     for (auto out = outgoing.begin(); out != outgoing.end() || in != in_end;) {
-      const Link next = in == in_end || (out != outgoing.end() && out->to < in->to) ? *out++ : *in++;
+      const Link next =
+          in == in_end || (out != outgoing.end() && out->to < in->to) ? *out++ : *in++;
       if (links.size() == first || links.back().to != next.to) links.push_back({next.to, 0});
       links.back().weight += next.weight / 2;
     }
@@ -94,28 +95,6 @@ Components components_of(const Graph& graph) {
     }
   }
   return found;
-}
-
-double normalized_cut(const Graph& graph, std::span<const double> degrees,
-                      std::span<const Label> labels, const Executor& executor) {
-  std::vector<double> leaving(graph.rows);
-  executor.for_blocks(graph.rows, nodes_per_block(graph), [&](Range nodes) {
-    for (Index i = nodes.begin; i < nodes.end; ++i) {
-      double sum = 0;
-      for_each_link(graph, i, [&](Id j, double weight) { sum += labels[j] != labels[i] ? weight : 0; });
-      leaving[i] = sum;
-    }
-  });
-  const Index count = std::ranges::max(labels) + 1;
-  std::vector<double> cuts(count);
-  std::vector<double> volumes(count);
-  for (Index i = 0; i < graph.rows; ++i) {
-    cuts[labels[i]] += leaving[i];
-    volumes[labels[i]] += degrees[i];
-  }
-  double total = 0;
-  for (Index c = 0; c < count; ++c) total += cuts[c] > 0 ? cuts[c] / volumes[c] : 0;
-  return total;
 }
 
 }  // namespace covey

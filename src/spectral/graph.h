@@ -60,8 +60,4 @@ struct Components {
 
 Components components_of(const Graph& graph);
 
-/// The sum over clusters of the share of their nodes' degrees that goes to other clusters.
-double normalized_cut(const Graph& graph, std::span<const double> degrees,
-                      std::span<const Label> labels, const Executor& executor);
-
 }  // namespace covey

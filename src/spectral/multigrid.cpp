@@ -49,8 +49,14 @@ Index aggregate(const Graph& graph, std::vector<Id>& parents, const Executor& ex
   }
   for (Id i = 0; i < graph.rows; ++i) {
     if (parents[i] >= 0 || heaviest[i].to < 0) continue;
-    if (parents[heaviest[i].to] < 0) parents[heaviest[i].to] = count++;
-    parents[i] = parents[heaviest[i].to];
+    // The rest join an aggregate that pulls on them, or else start one with their closest
+    // neighbour.
+    Link host{heaviest[i].to, kStrongShare * heaviest[i].weight};
+    for_each_link(graph, i, [&](Id j, double weight) {
+      if (parents[j] >= 0 && weight > host.weight) host = {j, weight};
+    });
+    if (parents[host.to] < 0) parents[host.to] = count++;
+    parents[i] = parents[host.to];
   }
   return count;
 }
@@ -104,7 +110,8 @@ const Graph& Multigrid::coarsen(Level& level, Index n_aggregates) {
         sums[other] += weight;
       });
     }
-    for (Link& link : std::span(links).subspan(first)) link.weight = std::exchange(sums[link.to], 0);
+    for (Link& link : std::span(links).subspan(first))
+      link.weight = std::exchange(sums[link.to], 0);
   };
   const Index block = divide_up(nodes_per_block(*level.graph) * n_aggregates, level.graph->rows);
   return coarse_graphs_.emplace_back(build_sparse(n_aggregates, block, executor_, append_row));
@@ -131,13 +138,13 @@ void Multigrid::restrict_to_coarse(const Level& level, Block residual) const {
   });
 }
 
-void Multigrid::add_coarse_correction(const Level& level) const {
+void Multigrid::add_coarse_correction(const Level& level, double factor) const {
   executor_.for_blocks(level.graph->rows, 1024, [&](Range nodes) {
     for (Index i = nodes.begin; i < nodes.end; ++i) {
       if (level.parents[i] < 0) continue;
       double* row = level.scratch.row(i);
       const double* correction = level.coarse_x.row(level.parents[i]);
-      for (Index j = 0; j < level.scratch.width; ++j) row[j] += kOvercorrection * correction[j];
+      for (Index j = 0; j < level.scratch.width; ++j) row[j] += factor * correction[j];
     }
   });
 }
@@ -155,17 +162,21 @@ void Multigrid::cycle(std::size_t depth, Block target, Block x, bool from_zero) 
   } else {
     relax(level, x, level.scratch, jacobi);
   }
+  // On a dense graph, adding the two corrections does nearly as well, and needs no product.
+  const bool additive = is_dense(*level.graph);
   if (depth + 1 < levels_.size()) {
-    relax(level, level.scratch, x, {target});
-    restrict_to_coarse(level, x);
+    if (!additive) relax(level, level.scratch, x, {target});
+    restrict_to_coarse(level, additive ? target : x);
     cycle(depth + 1, level.coarse_target, level.coarse_x, true);
-    // A second visit, where it is cheap, keeps the error from growing with the depth.
-    if (levels_[depth + 1].graph->values.size() * 3 < level.graph->values.size()) {
-      cycle(depth + 1, level.coarse_target, level.coarse_x, false);
-    }
-    add_coarse_correction(level);
+    // A second visit, where it is cheap, keeps the error from growing with the depth. It also damps
+    // the overshoot of the levels below, which would otherwise compound.
+    const bool twice = levels_[depth + 1].graph->values.size() * 5 < level.graph->values.size() * 2;
+    if (twice) cycle(depth + 1, level.coarse_target, level.coarse_x, false);
+    add_coarse_correction(level, twice && !additive ? kOvercorrection : 1);
   }
-  relax(level, level.scratch, x, jacobi);
+  if (!additive) return relax(level, level.scratch, x, jacobi);
+  for (Index i = 0; i < level.graph->rows; ++i)
+    std::copy_n(level.scratch.row(i), x.width, x.row(i));
 }
 
 }  // namespace covey

@@ -46,7 +46,7 @@ class Multigrid {
   void relax(const Level& level, kernels::Block x, kernels::Block out,
              const kernels::Relaxation& relaxation) const;
   void restrict_to_coarse(const Level& level, kernels::Block residual) const;
-  void add_coarse_correction(const Level& level) const;
+  void add_coarse_correction(const Level& level, double factor) const;
   const Graph& coarsen(Level& level, Index n_aggregates);
 
   const Executor& executor_;

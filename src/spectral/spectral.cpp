@@ -8,6 +8,7 @@
 #include "core/validate.h"
 #include "covey/kmeans.h"
 #include "spectral/affinity.h"
+#include "spectral/cut.h"
 #include "spectral/embedding.h"
 #include "spectral/rotation.h"
 
@@ -155,6 +156,10 @@ SpectralFit fit_spectral(const DataView& data, const SpectralOptions& options,
   std::vector<Label> labels = components.count >= n_clusters
                                   ? labels_of_components(components, n_clusters)
                                   : labels_of_embedding(embedding, n_clusters, options, execution);
+  if (components.count < n_clusters && options.assign_labels == LabelAssignment::kmeans &&
+      !options.n_init) {
+    tidy_boundaries(graph, degrees, labels, executor);
+  }
   for (std::size_t i = 0; i < first_copies.size(); ++i) labels[i] = labels[first_copies[i]];
   fit.model.n_clusters = renumber(labels);
   if (fit.model.n_clusters < n_clusters) {

@@ -51,7 +51,11 @@ double merged_distance(Linkage linkage, double ax, double bx, double ab, double 
   for (const Merge& merge : tree.merges) {
     double least = std::numeric_limits<double>::infinity();
     for (std::size_t i = 0; i < live.size(); ++i) {
-      for (std::size_t j = 0; j < i; ++j) least = std::min(least, gaps(live[i], live[j]));
+      const double* row = gaps.row(live[i]);
+      for (std::size_t j = 0; j < i; ++j) {
+        if (row[live[j]] < least) [[unlikely]]
+          least = row[live[j]];
+      }
     }
     const Index a = slots[merge.left];
     const Index b = slots[merge.right];
@@ -100,9 +104,14 @@ TEST(Linkage, EveryMergeIsOfAClosestPair) {
     for (const Linkage method : kAllLinkages) {
       SCOPED_TRACE(::testing::Message() << data.rows() << " x " << data.cols() << ", linkage "
                                         << static_cast<int>(method));
+      std::optional<Dendrogram> replayed;
       testing::on_every_instruction_set([&] {
-        EXPECT_TRUE(replays(linkage(data, {method}).tree, gaps, method));
-        EXPECT_TRUE(replays(linkage(PairwiseDistances(gaps.view()), {method}).tree, gaps, method));
+        for (const Dendrogram& tree : {linkage(data, {method}).tree,
+                                       linkage(PairwiseDistances(gaps.view()), {method}).tree}) {
+          if (tree == replayed) continue;
+          EXPECT_TRUE(replays(tree, gaps, method));
+          replayed = tree;
+        }
       });
     }
   }
@@ -120,6 +129,16 @@ TEST(Linkage, EveryMergeIsOfAClosestPairUnderEveryDistance) {
       for (const Linkage method : std::span(kAllLinkages, count)) {
         EXPECT_TRUE(replays(linkage(data, {method, distance}).tree, gaps, method)) << trial;
       }
+    }
+  }
+}
+
+TEST(Linkage, EarlyMergesFromNeighbourListsAreOfClosestPairs) {
+  Random random(8);
+  for (const auto& data : {lattice_rows(1000, 3, 16, random), lattice_rows(850, 20, 2, random)}) {
+    const Matrix<double> gaps = naive_distances(Distance::manhattan, data, data);
+    for (const Linkage method : {Linkage::complete, Linkage::average, Linkage::weighted}) {
+      EXPECT_TRUE(replays(linkage(data, {method, Distance::manhattan}).tree, gaps, method));
     }
   }
 }

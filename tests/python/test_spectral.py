@@ -49,7 +49,7 @@ def dense(matrix):
     ],
 )
 def test_options_mean_what_they_do_in_scikit_learn(data, options, assign_labels):
-    options = {"assign_labels": assign_labels, "random_state": 0, **options}
+    options = {"assign_labels": assign_labels, "random_state": 0, "n_init": 10, **options}
     ours = SpectralClustering(3, **options).fit(data)
     theirs = sklearn.cluster.SpectralClustering(3, **options).fit(data)
     weights = dense(theirs.affinity_matrix_)
@@ -57,6 +57,17 @@ def test_options_mean_what_they_do_in_scikit_learn(data, options, assign_labels)
     assert adjusted_rand_score(ours.labels_, theirs.labels_) > 0.98
     expected = scipy.linalg.eigvalsh(laplacian(weights, normed=True), subset_by_index=[0, 2])
     assert_allclose(ours.eigenvalues_, expected, rtol=1e-4, atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{"affinity": "nearest_neighbors"}, {"gamma": 2.0}])
+def test_the_cut_is_reported_and_is_lower_than_plain_kmeans_gives(options):
+    data = np.random.RandomState(0).randn(600, 3)
+    model = SpectralClustering(5, random_state=0, **options).fit(data)
+    weights = dense(model.affinity_matrix_) * (1 - np.eye(600))
+    masks = [model.labels_ == c for c in range(5)]
+    cut = sum(weights[mask][:, ~mask].sum() / weights[mask].sum() for mask in masks)
+    assert model.summary_.normalized_cut == pytest.approx(cut)
+    assert cut < model.set_params(n_init=10).fit(data).summary_.normalized_cut
 
 
 @pytest.mark.parametrize("rows", [300, 30000])

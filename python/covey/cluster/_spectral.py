@@ -48,7 +48,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
         The eigenvectors that k-means is given; by default, one for each cluster.
     random_state : int, RandomState or Generator, optional
     n_init : int or "auto"
-        Starts of plain k-means. "auto" is one start, refined.
+        Starts of plain k-means. "auto" is one refined start, then a pass that lowers the cut.
     gamma : float or "auto"
         Of the kernel. "auto" is 1 for a kernel that is asked for by name.
     affinity : str or callable
