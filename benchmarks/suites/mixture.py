@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import ctypes
 import importlib
 import os
@@ -180,6 +181,39 @@ def public_data(path: str, cols: int, k: int, kind: str) -> Data:
     return {"X": X, "k": k, "kind": kind}
 
 
+def published_fits() -> Data:
+    files = {"iris": ("mssc/iris.csv", 4), "faithful": ("tables/faithful.csv", 2)}
+    with open(data_folder() / "published.csv") as file:
+        rows = [row for row in csv.DictReader(file) if row["quantity"] == "loglik"]
+    fits = [
+        public_data(*files[row["dataset"]], int(row["k"]), kind)
+        | {"published": float(row["value"])}
+        for row in rows
+        if (kind := row["model"].removeprefix("gmm_")) in KINDS
+    ]
+    return {"fits": fits}
+
+
+def twenty_seeds(module: str, data: Data) -> Trial:
+    """The objective is the worst total log-likelihood, less the published one."""
+    cls = importlib.import_module(module).GaussianMixture
+
+    def run() -> list[tuple[Data, Any]]:
+        return [
+            (fit, cls(fit["k"], covariance_type=fit["kind"], random_state=seed).fit(fit["X"]))
+            for fit in data["fits"]
+            for seed in range(20)
+        ]
+
+    def worst(results: list[tuple[Data, Any]]) -> float:
+        return min(
+            mean_log_likelihood(fit, model) * len(fit["X"]) - fit["published"]
+            for fit, model in results
+        )
+
+    return Trial(run, worst)
+
+
 WIDEST = [(4, 10_000, 200, "float64", 4, kind) for kind in KINDS]
 SHAPES = [*map(random_shape, range(12)), *WIDEST]
 DEFAULT_SHAPES = [
@@ -202,6 +236,13 @@ CASES = [
     em_case("G1", (8, 500_000, 2, "float64", 8, "full"), 10),
     em_case("G2", (32, 100_000, 16, "float64", 32, "full"), 10),
     em_case("G3", (100, 100_000, 39, "float32", 256, "diag"), 20),
+    Case(
+        "G-published",
+        "default fits of 20 seeds; worst gap to a published log-likelihood",
+        published_fits,
+        both(twenty_seeds),
+        1,
+    ),
     *(em_case(f"G-shape-{i}", shape, 4, 5) for i, shape in enumerate(SHAPES)),
     *(
         Case(

@@ -30,7 +30,7 @@ KEvidence evidence_of(const MixtureChoice& choice, double log_jacobian) {
     if (i % n_types == 0) evidence.k.push_back(candidates[i].n_components);
     KEvidence::Criterion& criterion = evidence.criteria[i % n_types];
     criterion.name =
-        n_types == 1 ? "BIC" : fmt::format("BIC, {}", name(candidates[i].covariance_type));
+        n_types == 1 ? "BIC" : fmt::format("BIC {}", name(candidates[i].covariance_type));
     const bool excluded = candidates[i].collapsed && !choice.summary.collapsed;
     criterion.values.push_back(excluded ? NAN : candidates[i].bic - 2 * log_jacobian);
   }

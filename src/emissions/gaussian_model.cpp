@@ -3,9 +3,50 @@
 #include "core/validate.h"
 #include "emissions/arrays.h"
 #include "emissions/gaussian_factors.h"
+#include "emissions/worker.h"
+#include "kernels/gaussian_density.h"
 #include "kernels/moments.h"
 
 namespace covey {
+namespace {
+
+/// Marsaglia's polar method, which gives two values for one logarithm and needs no cosine.
+void fill_normal(std::span<double> values, Random& random) {
+  for (std::size_t i = 0; i < values.size();) {
+    const double u = 2 * random.uniform() - 1;
+    const double v = 2 * random.uniform() - 1;
+    const double square = u * u + v * v;
+    if (square >= 1 || square == 0) continue;
+    const double factor = std::sqrt(-2 * std::log(square) / square);
+    values[i++] = u * factor;
+    if (i < values.size()) values[i++] = v * factor;
+  }
+}
+
+/// Multiplies the rows `members` by the covariance's Cholesky factor, which is covariance x
+/// whitenerᵀ.
+void correlate(const double* covariance, const double* whitener, std::span<const Index> members,
+               MatrixSpan<double> rows) {
+  const Index d = rows.cols();
+  std::vector<double> lower(d * d), packed(d * (d + 1) / 2);
+  for (Index a = 0; a < d; ++a) {
+    for (Index b = 0; b <= a; ++b)
+      lower[a * d + b] =
+          kernels::dot({whitener + b * d, whitener + b * d + b + 1}, covariance + a * d);
+  }
+  kernels::pack_lower(lower.data(), d, packed.data());
+  Matrix<double> noise(d, kBlockStride), mixed(d, kBlockStride);
+  for (Index first = 0; first < std::ssize(members); first += kBlockRows) {
+    const auto block = members.subspan(first, std::min(kBlockRows, std::ssize(members) - first));
+    kernels::load_columns<double>(take_rows(rows, block), nullptr, noise.span());
+    kernels::whiten<double>(noise, std::ssize(block), packed.data(), mixed.span());
+    for (Index i = 0; i < std::ssize(block); ++i) {
+      for (Index c = 0; c < d; ++c) rows(block[i], c) = mixed(c, i);
+    }
+  }
+}
+
+}  // namespace
 
 std::string_view name(CovarianceType type) {
   constexpr std::array<std::string_view, 4> kNames = {"full", "tied", "diag", "spherical"};
@@ -62,19 +103,23 @@ Matrix<double> sample(const GaussianEmission& model, std::span<const Label> comp
   check_components(components, model.n_components());
   const GaussianFactors factors = factorize(model, Executor({1}));
   const Index d = model.n_features();
-  const Index size = factors.whiteners.cols();
   Matrix<double> rows(std::ssize(components), d);
-  for (Index i = 0; i < rows.rows(); ++i) {
-    const double* whitener = factors.whiteners.row(model.covariance_of(components[i]));
-    double* row = rows.row(i);
-    // Solves whitener x row = noise.
-    for (Index c = 0; c < d; ++c) {
-      row[c] = is_diagonal(model.covariance_type)
-                   ? random.normal() / whitener[size == 1 ? 0 : c]
-                   : (random.normal() - kernels::dot({row, row + c}, whitener + c * d)) /
-                         whitener[c * d + c];
+  fill_normal(rows.values(), random);
+  if (is_diagonal(model.covariance_type)) {
+    for (Index i = 0; i < rows.rows(); ++i) {
+      for (Index c = 0; c < d; ++c) rows(i, c) *= std::sqrt(variance_of(model, components[i], c));
     }
-    for (Index c = 0; c < d; ++c) row[c] += model.means(components[i], c);
+  } else {
+    std::vector<std::vector<Index>> members(model.covariances.rows());
+    for (Index i = 0; i < rows.rows(); ++i)
+      members[model.covariance_of(components[i])].push_back(i);
+    for (Index g = 0; g < std::ssize(members); ++g) {
+      if (!members[g].empty())
+        correlate(model.covariances.row(g), factors.whiteners.row(g), members[g], rows.span());
+    }
+  }
+  for (Index i = 0; i < rows.rows(); ++i) {
+    for (Index c = 0; c < d; ++c) rows(i, c) += model.means(components[i], c);
   }
   return rows;
 }

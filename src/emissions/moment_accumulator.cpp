@@ -51,18 +51,23 @@ kernels::MomentSums<T> MomentAccumulator<T>::sums_of(Index component) {
 
 template <class T>
 void MomentAccumulator<T>::add(Index component, std::span<const T> weights) {
-  const double block_weight = kernels::sum(weights);
+  const auto select = [&](double weight) {
+    const auto threshold = static_cast<T>(kNegligibleShare<T> * weight / rows_seen_);
+    return kernels::select_above(weights, threshold, selected_);
+  };
+  const double seen = weights_[component];
+  auto [count, block_weight] =
+      by_rows_ ? select(seen) : kernels::Selection{0, kernels::sum(weights)};
   if (!(block_weight > 0)) return;
-  if (weights_[component] + block_weight > kMaxGrowth * shift_weights_[component]) {
+  if (seen + block_weight > kMaxGrowth * shift_weights_[component])
     choose_shift(component, weights, block_weight);
-  }
   weights_[component] += block_weight;
   if (!by_rows_) {
     kernels::add_column_moments<T>(block_, weights, sums_of(component));
     return;
   }
-  const auto threshold = static_cast<T>(kNegligibleShare<T> * weights_[component] / rows_seen_);
-  const Index count = kernels::select_above(weights, threshold, selected_);
+  // The threshold came from the earlier blocks, which may have held little.
+  if (block_weight > 10 * seen) count = select(seen + block_weight).count;
   if (count == 0) return;
   T* scratch = diagonal_ ? nullptr : centered_space_.get(2 * kernels::kScatterBatch, width_).data();
   kernels::add_row_moments<T>(block_, model_.n_features(), weights.data(),

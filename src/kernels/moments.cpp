@@ -54,10 +54,12 @@ constexpr auto kSetBits = [] {
 
 // Highway 1.0's Compress copies its whole table on every call.
 template <class T>
-HWY_FLATTEN Index select_above(std::span<const T> weights, T threshold, RowNumber* selected) {
+HWY_FLATTEN Selection select_above(std::span<const T> weights, T threshold, RowNumber* selected) {
   constexpr std::uint64_t kEachByte = 0x0101010101010101;
   Index count = 0;
+  Vec<T> total = broadcast<T>(0);
   for_vectors(weights, [&](Index i, Vec<T> weight) HWY_ATTR {
+    total += weight;
     std::uint8_t bits[8];
     hn::StoreMaskBits(Tag<T>(), weight > broadcast(threshold), bits);
     COVEY_UNROLL
@@ -68,7 +70,7 @@ HWY_FLATTEN Index select_above(std::span<const T> weights, T threshold, RowNumbe
       count += hwy::PopCount(bits[part]);
     }
   });
-  return count;
+  return {count, sum_of_lanes(total)};
 }
 
 /// The sum of column `a`, and of its products with `kCount` columns from `first` on.
@@ -233,7 +235,7 @@ double dot(std::span<const double> left, const double* right) {
 }
 
 template <class T>
-Index select_above(std::span<const T> weights, T threshold, RowNumber* selected) {
+Selection select_above(std::span<const T> weights, T threshold, RowNumber* selected) {
   return COVEY_DISPATCH(select_above<T>)(weights, threshold, selected);
 }
 
@@ -252,7 +254,7 @@ void add_row_moments(MatrixView<T> rows, Index d, const T* weights,
 
 #define COVEY_INSTANTIATE(T)                                                                 \
   template double sum(std::span<const T>);                                                   \
-  template Index select_above(std::span<const T>, T, RowNumber*);                            \
+  template Selection select_above(std::span<const T>, T, RowNumber*);                        \
   template void add_column_moments(MatrixView<T>, std::span<const T>, const MomentSums<T>&); \
   template void add_row_moments(MatrixView<T>, Index, const T*, std::span<const RowNumber>,  \
                                 const MomentSums<T>&, T*);

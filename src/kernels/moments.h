@@ -17,10 +17,15 @@ double dot(std::span<const double> left, const double* right);
 /// A row's place in its block.
 using RowNumber = std::uint8_t;
 
-/// Lists the positions of those of at most 256 weights that are above a threshold of 0 or more, and
-/// returns their number. `selected` has room for 256.
+struct Selection {
+  Index count = 0;
+  double total = 0;  ///< of all the weights
+};
+
+/// Lists the positions of those of at most 256 weights that are above a threshold of 0 or more.
+/// `selected` has room for 256.
 template <class T>
-Index select_above(std::span<const T> weights, T threshold, RowNumber* selected);
+Selection select_above(std::span<const T> weights, T threshold, RowNumber* selected);
 
 /// Where the moments of gap = row - shift go. A block is summed in T, and then added in double.
 template <class T>

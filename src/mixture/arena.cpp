@@ -84,7 +84,10 @@ Arena::Arena(Arena& all, const std::vector<Label>& groups, Index count) : Arena(
     // Uneven steps, so that no period in the rows' order is picked up.
     due[j] = std::max(due[j], -spacing[j]) + spacing[j] * (0.5 + random.uniform());
   }
-  scale(sampled_weights_, rows_.total_weight / kernels::sum<double>(sampled_weights_));
+  // A variational fit would take the sample's noise for evidence if it weighed as much as all rows.
+  const double share =
+      problem_.options().bayesian ? static_cast<double>(picked.size()) / rows_.size() : 1;
+  scale(sampled_weights_, share * rows_.total_weight / kernels::sum<double>(sampled_weights_));
   sampled_rows_ =
       rows_.data.visit([&](auto rows) { return Matrix<double>(take_rows(rows, picked).view()); });
   points_ = take_rows(all.points().view(), picked);

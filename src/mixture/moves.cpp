@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "emissions/arrays.h"
+#include "kernels/gaussian_density.h"
 
 namespace covey {
 namespace {
@@ -22,12 +23,46 @@ double gain_of_halves(double share, double within) {
   return gain(share, std::max(within, 1e-6)) - gain(0.5, 1 - 2 / std::numbers::pi);
 }
 
+/// What whitens an arena's points under the components' average covariance. Empty unless those are
+/// full or tied, and there are enough of them that two merged groups do not set the average.
+Matrix<double> common_whitener(const MixtureModel& model, const ColumnSummary& columns) {
+  const auto* gaussian = std::get_if<GaussianEmission>(&model.components);
+  if (gaussian == nullptr || is_diagonal(gaussian->covariance_type) || model.n_components() < 3)
+    return {};
+  const Index d = model.n_features();
+  Matrix<double> average(d, d);
+  for (Index j = 0; j < model.n_components(); ++j) {
+    const double* covariance = gaussian->covariances.row(gaussian->covariance_of(j));
+    for (Index at = 0; at < d * d; ++at) average.data()[at] += model.weights[j] * covariance[at];
+  }
+  const auto unit = [&](Index c) {
+    return std::sqrt(std::max(columns.variances[c], columns.spreads[c]));
+  };
+  for (Index at = 0; at < d * d; ++at) average.data()[at] /= unit(at / d) * unit(at % d);
+  // Keeps the points' float rounding from being blown up in a flat direction.
+  for (Index c = 0; c < d; ++c) average(c, c) += 1e-8;
+  return kernels::invert_cholesky(average.data(), d) ? average : Matrix<double>();
+}
+
+Matrix<float> transformed(const Matrix<double>& lower, const Matrix<float>& points) {
+  const Index d = points.cols();
+  std::vector<float> packed(d * (d + 1) / 2);
+  kernels::pack_lower(lower.data(), d, packed.data());
+  Matrix<float> columns(d, table_width(points.rows())), whitened = columns,
+                                                        result(points.rows(), d);
+  kernels::load_columns<float>(points, nullptr, columns.span());
+  kernels::whiten<float>(columns, points.rows(), packed.data(), whitened.span());
+  kernels::transpose(whitened.data(), whitened.cols(), d, points.rows(), result.data(), d);
+  return result;
+}
+
 }  // namespace
 
 Moves::Moves(Arena& arena, const MixtureModel& model, std::uint64_t seed)
     : arena_(arena),
       model_(model),
       seed_(seed),
+      whitener_(common_whitener(model, arena.problem().columns())),
       memberships_(arena.rows().size()),
       losses_(model.n_components()) {
   const Index k = model.n_components();
@@ -75,18 +110,32 @@ Moves::Cut Moves::best_cut(const Move& move) const {
   members.resize(std::min(std::ssize(members), kRowsForCut));
 
   const Matrix<float> points = take_rows(arena_.points().view(), members);
-  const KMeansFit halves = fit_kmeans(points,
-                                      {.n_clusters = 2,
-                                       .n_init = move.removed < 0 ? 1 : 3,
-                                       .max_iter = 8,
-                                       .effort = 0,
-                                       .seed = random.bits()},
-                                      {}, {1});
-  Cut cut;
-  for (Index c = 0; c < points.cols(); ++c) {
-    cut.normal.push_back(halves.model.centers(1, c) - halves.model.centers(0, c));
-    cut.threshold +=
-        cut.normal[c] * 0.5 * (halves.model.centers(1, c) + halves.model.centers(0, c));
+  const KMeansOptions options{.n_clusters = 2,
+                              .n_init = move.removed < 0 ? 1 : 3,
+                              .max_iter = 8,
+                              .effort = 0,
+                              .seed = random.bits()};
+  const auto cut_of = [&](const Matrix<float>& space, const Matrix<double>& metric) {
+    return cut_between(fit_kmeans(space, options, {}, {1}).model.centers, metric, points);
+  };
+  Cut cut = cut_of(points, {});
+  if (whitener_.size() > 0) {
+    // Groups that lie side by side are apart only once their common shape is taken out.
+    Cut other = cut_of(transformed(whitener_, points), whitener_);
+    if (other.gain > cut.gain) cut = std::move(other);
+  }
+  cut.gain *= total_weight;
+  return cut;
+}
+
+Moves::Cut Moves::cut_between(const Matrix<double>& centers, const Matrix<double>& whitener,
+                              const Matrix<float>& points) {
+  Cut cut{std::vector<double>(points.cols())};
+  for (Index a = 0; a < points.cols(); ++a) {
+    const double gap = centers(1, a) - centers(0, a);
+    cut.threshold += gap * 0.5 * (centers(1, a) + centers(0, a));
+    if (whitener.size() == 0) cut.normal[a] = gap;
+    for (Index c = 0; whitener.size() > 0 && c <= a; ++c) cut.normal[c] += gap * whitener(a, c);
   }
   double counts[2] = {}, sums[2] = {}, squares = 0;
   for (Index i = 0; i < points.rows(); ++i) {
@@ -98,7 +147,7 @@ Moves::Cut Moves::best_cut(const Move& move) const {
   if (std::min(counts[0], counts[1]) == 0) return {{}, 0, -HUGE_VAL};
   const double within = squares - sums[0] * sums[0] / counts[0] - sums[1] * sums[1] / counts[1];
   const double overall = squares - std::pow(sums[0] + sums[1], 2) / points.rows();
-  cut.gain = total_weight * gain_of_halves(counts[0] / points.rows(), within / overall);
+  cut.gain = gain_of_halves(counts[0] / points.rows(), within / overall);
   return cut;
 }
 

@@ -44,10 +44,15 @@ class Moves {
   };
 
   Cut best_cut(const Move& move) const;
+  /// The plane midway between two centres of the points, as `whitener` maps those unless it is
+  /// empty. Its gain is per row.
+  static Cut cut_between(const Matrix<double>& centers, const Matrix<double>& whitener,
+                         const Matrix<float>& points);
 
   Arena& arena_;
   const MixtureModel& model_;
   std::uint64_t seed_;
+  Matrix<double> whitener_;
   std::vector<Membership> memberships_;
   std::vector<double> losses_;  ///< of log-likelihood, without each component
 };

@@ -51,6 +51,8 @@ class Search {
     best_.advance(stepper());
     // What is slow to converge is also worth more tries, and a collapse is worth many more.
     const double first_run = static_cast<double>(spent_);
+    least_for_moves_ =
+        std::min(2.0 * kTrialIterations, 3 * first_run) * std::min(problem_.effort(), 1.0);
     budget_ = first_run + (budget_ + 0.75 * problem_.effort() * first_run) *
                               (problem_.is_collapsed(best_) ? 3 : 1);
   }
@@ -79,8 +81,7 @@ class Search {
 
   /// Tries moves, on a share of the budget that is left, until none helps. Returns those kept.
   Index move(double share) {
-    double limit = spent_ + std::max(share * left(),
-                                     2.0 * kTrialIterations * std::min(problem_.effort(), 1.0));
+    double limit = spent_ + std::max(share * left(), least_for_moves_);
     const auto affordable = [&] { return spent_ + kTrialIterations / 2 <= limit; };
     Index kept = 0;
     for (bool improved = !any_frozen(problem_.options()); improved && affordable();) {
@@ -141,6 +142,7 @@ class Search {
   double iteration_cost_;
   double budget_;  ///< in iterations
   std::atomic<Index> spent_ = 0;
+  double least_for_moves_ = 0;
   Index starts_ = 1;
   MixtureRun best_;
 };
@@ -161,7 +163,7 @@ MixtureModel improve(Arena& arena, MixtureModel start, double tol, MixtureSummar
 }  // namespace
 
 double unit_of_effort(const MixtureProblem& problem) {
-  constexpr double kFixed = 800'000, kPerRowAndComponent = 25, kPasses = 2;
+  constexpr double kFixed = 700'000, kPerRowAndComponent = 25, kPasses = 2;
   const Index rows = problem.rows().size();
   const double work = kFixed + kPerRowAndComponent * rows * problem.options().n_components +
                       kPasses * PassCost(problem.blank()).of(rows);
@@ -190,7 +192,13 @@ std::vector<MixtureModel> search(Arena& all, double tol, MixtureSummary& summary
       static_cast<Index>(sample_size(problem) * std::sqrt(std::max(problem.effort(), 1.0)));
   if (all.rows().size() < 3 * count) return {improve(all, std::move(start), tol, summary)};
   Arena sample(all, groups, count);
-  return {improve(sample, start, tol, summary), start};
+  MixtureModel favourite = improve(sample, start, tol, summary);
+  if (options.family != MixtureFamily::gaussian && options.pseudo_count == 0) {
+    // A symbol that the sample lacks must not be impossible.
+    favourite = problem.model_from(collect(favourite, sample.rows(), problem.executor()).statistics,
+                                   options.frozen);
+  }
+  return {std::move(favourite), std::move(start)};
 }
 
 std::optional<MixtureModel> step_off_saddle(Arena& arena, const MixtureRun& run) {

@@ -90,6 +90,12 @@ def test_zeros_stay_zero_and_an_impossible_row_is_named():
         model.predict([["a"], ["c"]])
 
 
+def test_rare_symbols_survive_a_search_on_a_sample():
+    X = np.random.default_rng(0).integers(2, size=(20_000, 3))
+    X[:20, 0] = np.arange(2, 22)
+    assert np.isfinite(CategoricalMixture(2, pseudo_count=0, random_state=0).fit(X).score(X))
+
+
 def test_a_table_of_strings_numbers_and_gaps():
     rows = [["red", 1], ["red", 1], ["blue", 7], ["blue", 7], [None, 7], ["red", np.nan]]
     frame = pd.DataFrame(rows, columns=["colour", "size"])

@@ -269,8 +269,9 @@ class BaseMixture(DensityMixin, BaseEstimator):
         """Random rows and their components, sorted by component as in scikit-learn."""
         count, seed = as_int("n_samples", n_samples), as_seed(self.random_state)
         rows, components = _core.mixture_sample(self._model(), count, seed)
-        order = np.argsort(components, kind="stable")
-        return rows[order], components[order].astype(np.intp)
+        # NumPy sorts short integers by radix.
+        order = components.astype(np.min_scalar_type(len(self.weights_))).argsort(kind="stable")
+        return rows.take(order, axis=0), components[order].astype(np.intp)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")

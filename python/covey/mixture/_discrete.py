@@ -118,12 +118,14 @@ class PoissonMixture(_DiscreteMixture):
         return tags
 
 
-def _is_missing(column: NDArray[Any]) -> NDArray[np.bool_]:
-    if column.dtype != object:
-        return column != column
-    # pandas' NA is neither equal nor unequal to itself.
-    equal = [None if value is None else value == value for value in column]
-    return np.array([same is not True and same is not np.True_ for same in equal])
+def _present(column: NDArray[Any]) -> NDArray[np.bool_] | slice:
+    """An index that picks the values that are not missing."""
+    if column.dtype == object:
+        # pandas' NA is neither equal nor unequal to itself.
+        equal = [None if value is None else value == value for value in column]
+        return np.array([same is True or same is np.True_ for same in equal])
+    present = column == column
+    return slice(None) if present.all() else present
 
 
 def _tables(name: str, columns: Sequence[ArrayLike], k: int | None) -> _core.CategoricalEmission:
@@ -230,23 +232,24 @@ class CategoricalMixture(_DiscreteMixture):
         mixed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
         table = np.array(X, dtype=object) if mixed else X
         values = validate_data(self, table, reset=reset, dtype=None, ensure_all_finite=False)
-        present = [np.flatnonzero(~_is_missing(column)) for column in values.T]
-        columns = [column[rows] for column, rows in zip(values.T, present, strict=True)]
+        whole_columns = np.ascontiguousarray(values.T)
+        present = [_present(column) for column in whole_columns]
+        columns = [column[rows] for column, rows in zip(whole_columns, present, strict=True)]
         if reset:
             self.categories_: list[NDArray[Any]] = self._given_categories(len(columns)) or [
                 _distinct(column, c) for c, column in enumerate(columns)
             ]
-        codes = np.full(values.shape, np.nan, dtype=np.float32)
+        codes = np.full(whole_columns.shape, np.nan, dtype=np.float32)
         for c, (rows, column) in enumerate(zip(present, columns, strict=True)):
             found = _encode(column, self.categories_[c])
-            codes[rows, c] = found
+            codes[c, rows] = found
             if self.handle_unknown == "error" and np.isnan(found).any():
-                row = rows[np.isnan(found).argmax()]
+                row = np.arange(len(values))[rows][np.isnan(found).argmax()]
                 raise ValueError(
                     f"row {row}, column {c} holds {values[row].tolist()[c]!r}, an unknown "
                     "category; list it in categories, or pass handle_unknown='ignore'"
                 )
-        return codes
+        return np.ascontiguousarray(codes.T)
 
     def _decode(self, codes: NDArray[Any]) -> NDArray[Any]:
         columns = [names[codes[:, c].astype(np.intp)] for c, names in enumerate(self.categories_)]
@@ -307,6 +310,11 @@ def _distinct(column: NDArray[Any], c: int) -> NDArray[Any]:
 
 def _encode(column: NDArray[Any], categories: NDArray[Any]) -> Floats:
     """Each value's place among the categories, or NaN."""
+    if column.dtype.kind == categories.dtype.kind == "i" and column.size > 0:
+        low, high = int(column.min()), int(column.max())
+        if high - low < column.size // 2:  # a table is faster than a search for each value
+            table = _encode(low + np.arange(high - low + 1), categories).astype(np.float32)
+            return table[column.astype(np.int64, copy=False) - low]
     if column.dtype.kind in "biuf" and categories.dtype.kind in "biuf":
         order = np.argsort(categories)
         places = order[np.searchsorted(categories[order], column).clip(max=len(order) - 1)]
