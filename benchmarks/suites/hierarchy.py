@@ -109,6 +109,7 @@ CASES = [
     on_rows("A-single-manhattan", "single", 20_000, 6, metric="cityblock"),
     on_rows("A-centroid", "centroid", 20_000, 3),
     on_rows("A-median-wide", "median", 5_000, 64),
+    on_rows("A-centroid-wide", "centroid", 4_000, 200),
     on_rows("A-complete", "complete", 8_000, 2),
     on_rows("A-average-small", "average", 1_000, 10),
     on_rows("A-weighted-cosine", "weighted", 4_000, 300, metric="cosine"),

@@ -12,8 +12,11 @@ constexpr kernels::Search kWeighted{kernels::Goal::weighted};
 /// The live clusters' centres in a tree, which is built anew as they thin out.
 class CenterTree final : public Clusters {
  public:
-  CenterTree(Centers centers, const Executor& executor)
+  /// With `hides_newest`, searches pass over the last union, whose own search covers its pairs.
+  /// Otherwise a cluster that grows row by row would send all the others searching at each merge.
+  CenterTree(Centers centers, bool hides_newest, const Executor& executor)
       : centers_(std::move(centers)),
+        hides_newest_(hides_newest),
         executor_(executor),
         n_live_(centers_.points().rows()),
         places_(n_live_) {
@@ -38,7 +41,7 @@ class CenterTree final : public Clusters {
     executor_.for_blocks(std::ssize(edges), tree_->probes_per_block(), [&](Range range) {
       const std::span<Edge> block = edges.subspan(range.begin, range.size());
       tree_->search(kWeighted, probes_for(block));
-      for (Edge& edge : block) edge.b = tree_->ids()[edge.b];
+      for (Edge& edge : block) edge.b = edge.b < 0 ? edge.a : tree_->ids()[edge.b];
     });
   }
 
@@ -48,18 +51,27 @@ class CenterTree final : public Clusters {
     const Id kept = keep_a ? edge.a : edge.b;
     const Id gone = keep_a ? edge.b : edge.a;
     centers_.absorb(kept, gone);
-    tree_->move(places_[kept], centers_.points().row(kept), centers_.tag(kept));
     tree_->remove(std::exchange(places_[gone], -1));
+    if (hides_newest_) {
+      if (hidden_ >= 0 && hidden_ != kept && hidden_ != gone) show(hidden_);
+      hidden_ = kept;
+      tree_->remove(places_[kept]);
+    } else {
+      show(kept);
+    }
     --n_live_;
     return kept;
   }
 
  private:
+  void show(Id id) { tree_->move(places_[id], centers_.points().row(id), centers_.tag(id)); }
+
   void build(std::vector<Id> ids) {
     tree_.emplace(centers_.points(), std::move(ids), kernels::Norm::squared, executor_);
     const std::span<const Id> order = tree_->ids();
     for (Id place = 0; place < std::ssize(order); ++place) places_[order[place]] = place;
     tree_->set_tags(kWeighted.goal, [&](Index place) { return centers_.tag(order[place]); });
+    if (hidden_ >= 0) tree_->remove(places_[hidden_]);
   }
 
   /// So that one probe finds in cache the leaves that the last one read.
@@ -77,7 +89,8 @@ class CenterTree final : public Clusters {
     probes.reserve(edges.size());
     for (Edge& edge : edges) {
       edge = {edge.a, -1, kNoLimit};
-      probes.push_back({centers_.points().row(edge.a), &edge.length, &edge.b, places_[edge.a]});
+      probes.push_back({centers_.points().row(edge.a), &edge.length, &edge.b, places_[edge.a],
+                        centers_.tag(edge.a)});
     }
     return probes;
   }
@@ -105,6 +118,8 @@ class CenterTree final : public Clusters {
   }
 
   Centers centers_;
+  bool hides_newest_;
+  Id hidden_ = -1;
   const Executor& executor_;
   Index n_live_;
   std::vector<Id> places_;  ///< -1 for a cluster that is gone
@@ -116,7 +131,8 @@ class CenterTree final : public Clusters {
 Steps merge_centers(Points centers, std::vector<double> sizes, Linkage linkage,
                     const Executor& executor, HierarchySummary& summary) {
   const Index n_points = centers.rows();
-  CenterTree clusters({std::move(centers), std::move(sizes), linkage}, executor);
+  CenterTree clusters({std::move(centers), std::move(sizes), linkage}, !is_reducible(linkage),
+                      executor);
   summary.method = is_reducible(linkage) ? "mutual pairs" : "closest pairs";
   summary.method += clusters.scans() ? " by scans" : " in a k-d tree";
   if (!is_reducible(linkage)) return merge_closest_pairs(clusters, n_points, executor);

@@ -17,7 +17,7 @@ struct PointGroups {
 };
 
 /// Makes the merges that lists of each point's nearest neighbours can prove right, where that pays.
-/// They often leave a third of the clusters, and so a ninth of the matrix. Clusters that are near
+/// They often leave under half of the clusters, and a fifth of the matrix. Clusters that are near
 /// each other in the result are near in space.
 PointGroups merge_early(const Points& points, const Space& space, std::span<const double> sizes,
                         Linkage linkage, const Executor& executor);

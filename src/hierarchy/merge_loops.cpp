@@ -59,8 +59,8 @@ class Pointers {
 
 }  // namespace
 
-// Of any two clusters, the one that searched later saw the other. So the least length in the queue
-// is a lower bound on all, and an entry needs renewing only when it reaches the front.
+// Of any two clusters, the newer one has searched since both took shape. So the least length in the
+// queue is a lower bound on all, and an entry needs renewing only when it reaches the front.
 Steps merge_closest_pairs(Clusters& clusters, Index n_points, const Executor& executor) {
   struct Candidate {
     Edge edge;

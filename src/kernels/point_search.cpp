@@ -51,10 +51,7 @@ template <Goal kGoal>
 class Results {
  public:
   HWY_INLINE Results(const SearchTree& tree, const Probe& probe, Index count)
-      : tree_(tree),
-        probe_(probe),
-        last_(count - 1),
-        tag_(kGoal == Goal::nearest ? 0 : tree.tags[probe.self]) {}
+      : tree_(tree), probe_(probe), last_(count - 1), tag_(probe.tag) {}
 
   /// Distances to points or boxes, as the goal ranks them.
   HWY_INLINE Vec<double> costs(Vec<double> distances, const double* tags) const {
@@ -272,7 +269,7 @@ void scan_all(const SearchTree& tree, Index count, std::span<const Probe> probes
       int size = 0;
       for (; next < std::ssize(probes) && size < tile_size; ++next) {
         const bool all_own =
-            kGoal == Goal::other_tag && tree.levels[0].tags[leaf] == tree.tags[probes[next].self];
+            kGoal == Goal::other_tag && tree.levels[0].tags[leaf] == probes[next].tag;
         if (!all_own) tile[size++] = next;
       }
       if (size == 0) break;

@@ -57,6 +57,7 @@ struct Probe {
   double* distances = nullptr;     ///< rising; on entry each holds a limit that a result must beat
   std::int32_t* places = nullptr;  ///< of the points found; untouched where none beats the limit
   std::int32_t self = -1;          ///< a place to pass over
+  double tag = 0;
 };
 
 struct Search {

@@ -237,9 +237,9 @@ void PointTree::set_tags(kernels::Goal goal, FunctionRef<double(Index)> tag_of) 
 }
 
 void PointTree::move(Index place, const double* point, double tag) {
-  const Index cols = packed_.leaves().cols;
-  tags_[place] = tag;
+  retag(place, tag);
   if (screen_.values != nullptr) return set_in_screen(place, point);
+  const Index cols = packed_.leaves().cols;
   for (Index j = 0; j < cols; ++j) packed_.at(place, j) = point[j];
   Index box = place / kLeafSize;
   for (Level& level : levels_) {
@@ -259,6 +259,26 @@ void PointTree::move(Index place, const double* point, double tag) {
 void PointTree::remove(Index place) {
   packed_.at(place, 0) = kInfinity;
   if (screen_.values != nullptr) floors_[place] = std::numeric_limits<float>::infinity();
+  retag(place, 0);
+}
+
+// A vacant place has the tag 0, and so has a box of them, which is then put out of reach.
+void PointTree::retag(Index place, double tag) {
+  double old_tag = std::exchange(tags_[place], tag);
+  const double* below = tags_.data();
+  Index width = kLeafSize;
+  for (Level& level : levels_) {
+    place /= width;
+    double& highest = level.tags[place];
+    if (tag <= highest && old_tag < highest) return;
+    const double* first = below + place * width;
+    if (tag <= highest && std::find(first, first + width, highest) != first + width) return;
+    tag = *std::max_element(first, first + width);
+    old_tag = std::exchange(highest, tag);
+    if (tag == 0) *low_of(level, place, 0) = kInfinity;
+    below = level.tags.data();
+    width = kFanOut;
+  }
 }
 
 kernels::SearchTree PointTree::view() const {

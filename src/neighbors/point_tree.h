@@ -52,7 +52,7 @@ class PointTree {
 
   /// Sets the tag of each place. `goal` says how a box sums up its points' tags.
   void set_tags(kernels::Goal goal, FunctionRef<double(Index place)> tag_of);
-  /// For `Goal::weighted`. The new tag is no higher than the old.
+  /// For `Goal::weighted`, whose tags are positive. A point that has left may move back in.
   void move(Index place, const double* point, double tag);
   void remove(Index place);
 
@@ -71,6 +71,7 @@ class PointTree {
   };
 
   double* low_of(Level& level, Index box, Index col) const;
+  void retag(Index place, double tag);
   void build_boxes(const Executor& executor);
   bool boxes_prune_little(const Points& points) const;
   void build_screen(const Points& points, const Executor& executor);

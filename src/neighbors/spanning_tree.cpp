@@ -118,8 +118,8 @@ class Boruvka {
               std::atomic_ref(shortest_[components_[place]]).load(std::memory_order_relaxed);
           if (lengths_[place] > bound) continue;
           lengths_[place] = std::bit_cast<double>(std::bit_cast<std::int64_t>(bound) + 1);
-          probes.push_back(
-              {points_.row(tree_.ids()[place]), &lengths_[place], &targets_[place], place});
+          probes.push_back({points_.row(tree_.ids()[place]), &lengths_[place], &targets_[place],
+                            place, static_cast<double>(components_[place])});
         }
         tree_.search({kernels::Goal::other_tag}, probes);
         for (const kernels::Probe& probe : probes) {

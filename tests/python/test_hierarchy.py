@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score, pairwise_distances
 from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.estimator_checks import check_estimator
 
-from covey._model_files import load, save
+from covey import load, save
 from covey.cluster import AgglomerativeClustering, cophenet, cut, leaves_list, linkage
 
 METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]

@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score, pairwise_distances
 from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.estimator_checks import check_estimator
 
-from covey._model_files import load, save
+from covey import load, save
 from covey.cluster import SpectralClustering
 
 X, Y = make_blobs(240, centers=[[0, 0], [4, 0], [2, 4]], cluster_std=0.9, random_state=0)
