@@ -141,10 +141,11 @@ class Spectral : public NearestRowMethod<SpectralModel, spectral_model> {
   }
 
   static KEvidence eigengaps(const SpectralModel& model, Index first) {
-    KEvidence evidence{.k = {},
-                       .criteria = {{"Eigengap", {}}},
-                       .reason = fmt::format("the eigenvalues rise most steeply after the first {}",
-                                             model.n_clusters)};
+    KEvidence evidence{
+        .k = {},
+        .criteria = {{"Eigengap", {}}},
+        .reason =
+            fmt::format("The eigenvalues rise most steeply after the first {}.", model.n_clusters)};
     for (Index k = first; k < std::ssize(model.eigenvalues); ++k) {
       evidence.k.push_back(k);
       evidence.criteria[0].values.push_back(eigengap(model.eigenvalues, k));

@@ -70,8 +70,9 @@ bool is_allowed(double value) { return value >= 0 && value <= kNoLimit; }
   for (Index i = 0;; ++i, links.clear()) {
     append_entries(data, i, links);
     for (const Link& link : links) {
-      require<DataError>(link.weight >= 0, "negative {} {} between rows {} and {}; expected 0 or more",
-                         what, link.weight, i, link.to);
+      require<DataError>(link.weight >= 0,
+                         "negative {} {} between rows {} and {}; expected 0 or more", what,
+                         link.weight, i, link.to);
     }
   }
 }
@@ -123,9 +124,8 @@ Graph given_affinity(MatrixView<T> given, const Executor& executor, bool& symmet
 template <class T>
 Graph given_affinity(const CsrView<T>& given, const Executor& executor, bool& symmetric) {
   const DataView data = given;
-  const Graph directed = build_sparse(given.rows(), 1024, executor, [&](Index i, auto& links) {
-    append_entries(data, i, links);
-  });
+  const Graph directed = build_sparse(
+      given.rows(), 1024, executor, [&](Index i, auto& links) { append_entries(data, i, links); });
   if (!std::ranges::all_of(directed.values, is_allowed)) reject_entries(data, "affinity");
   Graph graph = symmetrized(directed, executor);
   // Each row of `directed` is a subsequence of the same row of `graph`.

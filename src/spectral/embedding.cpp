@@ -16,7 +16,8 @@ constexpr double kNegligibleShare = 1e-20;
 
 /// The nodes' degrees. A node without links counts as an average one.
 std::vector<double> masses_from(std::span<const double> degrees) {
-  const double mean = std::reduce(degrees.begin(), degrees.end()) / static_cast<double>(degrees.size());
+  const double mean =
+      std::reduce(degrees.begin(), degrees.end()) / static_cast<double>(degrees.size());
   std::vector<double> masses(degrees.begin(), degrees.end());
   // The floor keeps the reciprocals, and the squares of the vectors, finite.
   for (double& mass : masses) mass = mass > 0 ? std::max(mass, 1e-280) : mean > 0 ? mean : 1;
@@ -143,10 +144,10 @@ Eigenpairs spectral_embedding(const Graph& graph, std::span<const double> degree
   std::vector<double> volumes(components.count);
   for (Index i = 0; i < graph.rows; ++i) volumes[components.labels[i]] += masses[i];
   const Index n_known = std::min(count, components.count);
-  const Eigenpairs rest = count == n_known ? Eigenpairs{}
-                                           : solve({graph, masses, components.labels, volumes},
-                                                   components.order, count - n_known, options,
-                                                   executor, summary);
+  const Eigenpairs rest = count == n_known
+                              ? Eigenpairs{}
+                              : solve({graph, masses, components.labels, volumes}, components.order,
+                                      count - n_known, options, executor, summary);
   Eigenpairs all{std::vector<double>(n_known), Matrix<double>(graph.rows, count)};
   for (const double value : rest.values) all.values.push_back(std::max(value, 0.0));
   const std::vector<Label> ranking = components_by_size(components);

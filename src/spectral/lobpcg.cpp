@@ -74,7 +74,8 @@ class Solver {
       const Index height = round_up(rows.size(), kernels::kBlockStep);
       std::fill_n(tile.data, height * tile.stride, 0.0);
       kernels::add_product(basis_.from_row(rows.begin), height, block_of(change), tile);
-      for (Index i = 0; i < height; ++i) std::copy_n(tile.row(i), tile.width, xp_.row(rows.begin + i));
+      for (Index i = 0; i < height; ++i)
+        std::copy_n(tile.row(i), tile.width, xp_.row(rows.begin + i));
     });
   }
 

@@ -55,8 +55,8 @@ Dense orthonormalized(const Dense& columns, Index count) {
 
 /// Combinations that are orthonormal under `gram`, leaving out those that are nearly dependent.
 Dense whitening(const Dense& gram, const Eigen::VectorXd& squared_lengths) {
-  const Eigen::VectorXd scales =
-      squared_lengths.unaryExpr([](double value) { return value > 0 ? 1 / std::sqrt(value) : 0.0; });
+  const Eigen::VectorXd scales = squared_lengths.unaryExpr(
+      [](double value) { return value > 0 ? 1 / std::sqrt(value) : 0.0; });
   const Solver solver(Dense(scales.asDiagonal() * gram * scales.asDiagonal()));
   const Index count = (solver.eigenvalues().array() > kLeastIndependence).count();
   return scales.asDiagonal() * solver.eigenvectors().rightCols(count) *

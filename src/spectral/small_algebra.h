@@ -22,12 +22,14 @@ Matrix<double> nearest_rotation(MatrixView<double> matrix);
 /// are zero.
 class RayleighRitz {
  public:
-  explicit RayleighRitz(Index width) : width_(width), step_energies_(width, width), values_(width) {}
+  explicit RayleighRitz(Index width)
+      : width_(width), step_energies_(width, width), values_(width) {}
 
   /// The Ritz values of X.
   const std::vector<double>& values() const { return values_; }
 
-  /// Takes X' L X, and [X P W]' [L W, D W]. Returns the matrix that takes [X P W] to the next [X P].
+  /// Takes X' L X, and [X P W]' [L W, D W]. Returns the matrix that takes [X P W] to the next [X
+  /// P].
   Matrix<double> advance(MatrixView<double> x_energies, MatrixView<double> w_products);
 
  private:

@@ -183,6 +183,6 @@ def test_command_line(cli, tmp_path):
     assert_array_equal(load(tmp_path / "m.json").labels_, expected)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning", "ignore:only 1 distinct")
 def test_check_estimator():
     check_estimator(SpectralClustering())
