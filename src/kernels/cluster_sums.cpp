@@ -14,45 +14,62 @@
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::HWY_NAMESPACE {
 
-/// Adds weight * (row - anchor) to `offsets`, and returns |row - anchor|^2.
-template <class T>
-HWY_INLINE double add_offset(const T* row, Index cols, double weight, const double* anchor,
-                             double* offsets) {
-  constexpr Index kStep = kLanes<double>;
-  const auto add = [&](Vec<double> values, Index j, Vec<double> squares) HWY_ATTR {
-    const auto gap = values - load(anchor + j);
-    store(hn::MulAdd(gap, broadcast(weight), load(offsets + j)), offsets + j);
-    return hn::MulAdd(gap, gap, squares);
-  };
-  Vec<double> even = broadcast(0.0);
-  Vec<double> odd = even;
+/// One cluster's part in a move: adds weight * (row - anchor) to its offsets.
+class OffsetSum {
+ public:
+  HWY_INLINE OffsetSum(const double* anchor, double* offsets, double weight)
+      : anchor_(anchor), offsets_(offsets), weight_(broadcast(weight)), squares_(broadcast(0.0)) {}
+
+  HWY_INLINE void add(Vec<double> values, Index j) {
+    const auto gap = values - load(anchor_ + j);
+    store(hn::MulAdd(gap, weight_, load(offsets_ + j)), offsets_ + j);
+    squares_ = squares_ + gap * gap;
+  }
+  HWY_INLINE double squared_distance() const { return sum_of_lanes(squares_); }
+
+ private:
+  const double* anchor_;
+  double* offsets_;
+  Vec<double> weight_;
+  Vec<double> squares_;
+};
+
+template <class T, class... Sums>
+HWY_INLINE void add_row(const T* row, const T* upcoming, Index cols, Sums&... sums) {
   Index j = 0;
-  for (; j + 2 * kStep <= cols; j += 2 * kStep) {
-    even = add(load_as_double(row + j), j, even);
-    odd = add(load_as_double(row + j + kStep), j + kStep, odd);
+  for (; j + kLanes<double> <= cols; j += kLanes<double>) {
+    __builtin_prefetch(upcoming + j);
+    const auto values = load_as_double(row + j);
+    (sums.add(values, j), ...);
   }
-  for (; j < cols; j += kStep) {
-    even = add(load_as_double(row + j, std::min(kStep, cols - j)), j, even);
-  }
-  return sum_of_lanes(even + odd);
+  __builtin_prefetch(upcoming + cols - 1);
+  if (j == cols) return;
+  __builtin_prefetch(upcoming + j);
+  const auto values = load_as_double(row + j, cols - j);
+  (sums.add(values, j), ...);
 }
 
 template <class T>
 void apply_moves(RowSet<T> rows, const double* weights, std::span<const Move> moves,
                  MatrixView<double> anchors, ClusterSums& sums) {
-  const Index ahead = rows.cols > 64 ? 2 : 12;
+  const Index count = std::ssize(moves);
+  const Index ahead = rows_ahead<T>(rows.cols);
   const MatrixSpan<double> offsets = sums.offsets.span();
   Tally* tallies = sums.tallies.data();
-  for (Index m = 0; m < std::ssize(moves); ++m) {
-    if (m + ahead < std::ssize(moves)) prefetch_row(rows.row(moves[m + ahead].row), rows.cols);
+  for (Index m = 0; m < count; ++m) {
     const auto [i, from, to] = moves[m];
     const double weight = weights == nullptr ? 1 : weights[i];
     if (weight == 0) continue;
-    const T* row = rows.row(i);
-    tallies[to].add(weight, add_offset(row, rows.cols, weight, anchors.row(to), offsets.row(to)));
-    if (from == kNoCluster) continue;
-    tallies[from].remove(weight,
-                         add_offset(row, rows.cols, -weight, anchors.row(from), offsets.row(from)));
+    const T* upcoming = rows.row(moves[std::min(m + ahead, count - 1)].row);
+    OffsetSum joining(anchors.row(to), offsets.row(to), weight);
+    if (from == kNoCluster) {
+      add_row(rows.row(i), upcoming, rows.cols, joining);
+    } else {
+      OffsetSum leaving(anchors.row(from), offsets.row(from), -weight);
+      add_row(rows.row(i), upcoming, rows.cols, joining, leaving);
+      tallies[from].remove(weight, leaving.squared_distance());
+    }
+    tallies[to].add(weight, joining.squared_distance());
   }
 }
 
@@ -115,8 +132,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace covey::kernels {
 
+ClusterSums ClusterSums::extended(Index n_clusters) const {
+  ClusterSums copy;
+  copy.offsets = offsets.extended(n_clusters);
+  copy.tallies = tallies;
+  copy.tallies.resize(n_clusters);
+  return copy;
+}
+
 ClusterSums& ClusterSums::operator+=(const ClusterSums& other) {
-  for (Index i = 0; i < offsets.size(); ++i) offsets.data()[i] += other.offsets.data()[i];
+  std::transform(other.offsets.row(0), other.offsets.row(offsets.rows()), offsets.row(0),
+                 offsets.row(0), std::plus());
   for (Index c = 0; c < offsets.rows(); ++c) {
     const Tally& more = other.tallies[c];
     tallies[c].count += more.count;

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/aligned_matrix.h"
 #include "core/range.h"
 #include "covey/matrix.h"
 #include "kernels/row_set.h"
@@ -49,9 +50,11 @@ struct ClusterSums {
   ClusterSums() = default;
   ClusterSums(Index n_clusters, Index cols)
       : offsets(n_clusters, padded(cols)), tallies(n_clusters) {}
+  /// A copy with room for `n_clusters`, which is at least as many as this has.
+  ClusterSums extended(Index n_clusters) const;
   ClusterSums& operator+=(const ClusterSums& other);
 
-  Matrix<double> offsets;  ///< the sum of w (x - anchor)
+  AlignedMatrix<double> offsets;  ///< the sum of w (x - anchor)
   std::vector<Tally> tallies;
 };
 

@@ -41,6 +41,12 @@ HWY_INLINE Vec<float> load_framed(const double* row, Frame<double> frame, Index 
 #endif
 }
 
+/// How many rows ahead to prefetch, so that a few kilobytes are under way.
+template <class T>
+HWY_INLINE Index rows_ahead(Index cols) {
+  return 1 + 4096 / std::max<Index>(cols * sizeof(T), 192);
+}
+
 /// Starts loading a row that the hardware's prefetcher would not foresee.
 template <class T>
 HWY_INLINE void prefetch_row(const T* row, Index cols) {

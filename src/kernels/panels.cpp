@@ -29,6 +29,18 @@ constexpr int kTilePanels = kRegisters / 8;
 constexpr int kTileCenters = 4;
 constexpr Index kTileRows = kTilePanels * kPanelRows;
 
+/// Where the first column of the panel that holds `row` starts in a block.
+constexpr Index panel_offset(Index row, Index cols) {
+  return row / kTileRows * kTileRows * cols + row % kTileRows;
+}
+
+/// The arithmetic comes in bursts, between which the hardware's prefetcher falls behind.
+HWY_INLINE void prefetch_column(const float* column) {
+  constexpr Index kAhead = 2048;
+  COVEY_UNROLL
+  for (Index line = 0; line < kTileRows; line += 16) __builtin_prefetch(column + kAhead + line);
+}
+
 /// Calls `use(candidate's place, panel, squared distances)` for kCount candidates from `first` on.
 template <int kCount, class Use>
 HWY_INLINE void distance_tile(const float* panels, MatrixView<float> centers,
@@ -41,16 +53,18 @@ HWY_INLINE void distance_tile(const float* panels, MatrixView<float> centers,
     center[c] = centers.row(candidates[first + c]);
     COVEY_UNROLL
     for (int p = 0; p < kTilePanels; ++p) {
-      const Floats gap = load(panels + p * cols * kPanelRows) - broadcast(center[c][0]);
+      const Floats gap = load(panels + p * kPanelRows) - broadcast(center[c][0]);
       sums[c][p] = gap * gap;
     }
   }
+  prefetch_column(panels);
   for (Index j = 1; j < cols; ++j) {
+    prefetch_column(panels + j * kTileRows);
     COVEY_UNROLL
     for (int c = 0; c < kCount; ++c) {
       COVEY_UNROLL
       for (int p = 0; p < kTilePanels; ++p) {
-        const Floats gap = load(panels + (p * cols + j) * kPanelRows) - broadcast(center[c][j]);
+        const Floats gap = load(panels + j * kTileRows + p * kPanelRows) - broadcast(center[c][j]);
         sums[c][p] = hn::MulAdd(gap, gap, sums[c][p]);
       }
     }
@@ -128,7 +142,7 @@ HWY_INLINE void for_nearest_two(PanelBlock block, MatrixView<float> centers,
     for (Index j = 0; j < block.cols; ++j) {
       COVEY_UNROLL
       for (int p = 0; p < kTilePanels; ++p) {
-        const Floats value = load(panels + (p * block.cols + j) * kPanelRows);
+        const Floats value = load(panels + j * kTileRows + p * kPanelRows);
         norms[p] = hn::MulAdd(value, value, norms[p]);
       }
     }
@@ -162,7 +176,7 @@ void pack_block(RowSet<T> rows, Range range, Frame<T> frame, float* block) {
         prefetch_row(rows.row(i + kPanelRows), cols);
       }
     }
-    float* panel = block + first * cols;
+    float* panel = block + panel_offset(first, cols);
     const auto pack_columns = [&](Index j, Index count) HWY_ATTR {
       Floats square[kPanelRows];
       COVEY_UNROLL
@@ -170,7 +184,7 @@ void pack_block(RowSet<T> rows, Range range, Frame<T> frame, float* block) {
       transpose<float>(square);
       COVEY_UNROLL
       for (Index c = 0; c < kPanelRows; ++c) {
-        if (c < count) store(square[c], panel + (j + c) * kPanelRows);
+        if (c < count) store(square[c], panel + (j + c) * kTileRows);
       }
     };
     Index j = 0;
@@ -228,11 +242,11 @@ void block_distances(PanelBlock block, MatrixView<float> points, std::span<const
 
 void bounding_box(PanelBlock block, float* box) {
   for (Index j = 0; j < block.cols; ++j) {
-    Floats low = load(block.values + j * kPanelRows);
+    Floats low = load(block.values + j * kTileRows);
     Floats high = low;
     auto broken = hn::IsNaN(low);
     for (Index row = kPanelRows; row < kBlockRows; row += kPanelRows) {
-      const Floats value = load(block.values + row * block.cols + j * kPanelRows);
+      const Floats value = load(block.values + panel_offset(row, block.cols) + j * kTileRows);
       low = hn::Min(low, value);
       high = hn::Max(high, value);
       broken = hn::Or(broken, hn::IsNaN(value));

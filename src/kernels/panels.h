@@ -1,7 +1,7 @@
 // Float32 distances with a row in each lane, so that nothing is ever reduced across lanes.
 //
-// A panel holds one vector's worth of framed rows, column after column. A block is `kBlockRows`
-// rows of panels; the last block repeats its last row to fill up.
+// A panel is one vector's worth of framed rows, stored by column with its tile's others. A block is
+// `kBlockRows` rows of panels; the last block repeats its last row to fill up.
 #pragma once
 
 #include <span>

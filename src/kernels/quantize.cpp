@@ -25,9 +25,9 @@ bool quantize_as(RowSet<T> rows, Range range, Frame<T> frame, Index stride, floa
   constexpr float kLargestSquaredNorm = 0x1p100F;
   const hn::Rebind<Code, Tag<float>> code_tag;
   const Index cols = rows.cols;
-  const Index ahead = cols > 64 ? 1 : 8;
+  const Index ahead = rows_ahead<T>(cols);
   for (Index i = 0; i < range.size(); ++i) {
-    if (i + ahead < range.size()) prefetch_row(rows.row(range.begin + i + ahead), cols);
+    const T* upcoming = rows.row(std::min(range.begin + i + ahead, range.end - 1));
     const T* row = rows.row(range.begin + i);
     Vec<float> squares = broadcast(0.0F);
     Vec<float> largest = squares;
@@ -51,6 +51,8 @@ bool quantize_as(RowSet<T> rows, Range range, Frame<T> frame, Index stride, floa
     auto* out = reinterpret_cast<Code*>(codes.values + i * stride);
     Vec<float> misses = broadcast(0.0F);
     for (j = 0; j < cols; j += kStep) {
+      for (Index line = 0; line < kStep; line += 64 / sizeof(T))
+        __builtin_prefetch(upcoming + j + line);
       const Vec<float> value = load(scratch + j);
       const auto code = hn::NearestInt(value * inverse);
       const auto miss = hn::NegMulAdd(hn::ConvertTo(Tag<float>(), code), broadcast(step), value);
@@ -75,6 +77,23 @@ bool quantize(RowSet<T> rows, Range range, Frame<T> frame, CodeType type, float*
              : quantize_as<std::int16_t>(rows, range, frame, stride, scratch, codes);
 }
 
+template <class T>
+float framed_distance(const T* row, Frame<T> frame, const float* point, Index cols,
+                      const T* upcoming) {
+  constexpr Index kStep = kLanes<float>;
+  Vec<float> squares = broadcast(0.0F);
+  const auto add = [&](Index j, Index count) HWY_ATTR {
+    for (Index line = 0; line < kStep; line += 64 / sizeof(T))
+      __builtin_prefetch(upcoming + j + line);
+    const Vec<float> gap = load_framed(row, frame, j, count) - load(point + j);
+    squares = squares + gap * gap;
+  };
+  Index j = 0;
+  for (; j + kStep <= cols; j += kStep) add(j, kStep);
+  if (j < cols) add(j, cols - j);
+  return std::sqrt(sum_of_lanes(squares));
+}
+
 }  // namespace covey::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -87,6 +106,14 @@ bool quantize(RowSet<T> rows, Range range, Frame<T> frame, CodeType type, float*
   return COVEY_DISPATCH(quantize<T>)(rows, range, frame, type, scratch, codes);
 }
 
+template <class T>
+float framed_distance(const T* row, Frame<T> frame, const float* point, Index cols,
+                      const T* upcoming) {
+  return COVEY_DISPATCH(framed_distance<T>)(row, frame, point, cols, upcoming);
+}
+
+template float framed_distance(const float*, Frame<float>, const float*, Index, const float*);
+template float framed_distance(const double*, Frame<double>, const float*, Index, const double*);
 template bool quantize(RowSet<float>, Range, Frame<float>, CodeType, float*, Codes);
 template bool quantize(RowSet<double>, Range, Frame<double>, CodeType, float*, Codes);
 

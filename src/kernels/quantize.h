@@ -19,7 +19,8 @@ struct Codes {
   }
   /// Words from one row to the next. The array needs 16 more after its last row.
   static constexpr Index stride(CodeType type, Index cols) {
-    return round_up(cols, 16) / per_word(type);
+    const Index whole_vectors = round_up(cols, 16) / per_word(type);
+    return whole_vectors < 48 ? whole_vectors : round_up(whole_vectors, 16);  // whole cache lines
   }
 
   std::int32_t* values;
@@ -28,10 +29,16 @@ struct Codes {
   float* residual;  ///< at least the distance from the true framed row to its code
 };
 
-/// Codes row `range.begin + i` as row i. `scratch` takes cols + 16 floats. Returns false if some
-/// row is not finite, or too large to compute with in float32.
+/// Codes row `range.begin + i` as row i. `scratch` takes cols rounded up to 16. Returns false if
+/// some row is not finite, or too large to compute with in float32.
 template <class T>
 bool quantize(RowSet<T> rows, Range range, Frame<T> frame, CodeType type, float* scratch,
               Codes codes);
+
+/// The float32 distance from a framed row to a point that `quantize` left in its scratch.
+/// Prefetches the row `upcoming` meanwhile.
+template <class T>
+float framed_distance(const T* row, Frame<T> frame, const float* point, Index cols,
+                      const T* upcoming);
 
 }  // namespace covey::kernels

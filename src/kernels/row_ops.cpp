@@ -43,10 +43,10 @@ HWY_INLINE double squared_distance(const T* row, const double* point, Index cols
 template <class T>
 void labeled_distances(RowSet<T> rows, Range range, MatrixView<double> centers, const Label* labels,
                        double* out) {
-  constexpr Index kAhead = 8;
+  const Index ahead = rows_ahead<T>(rows.cols);
   for (Index i = range.begin; i < range.end; ++i) {
-    if (rows.selection != nullptr && i + kAhead < range.end) {
-      prefetch_row(rows.row(i + kAhead), rows.cols);
+    if (rows.selection != nullptr && i + ahead < range.end) {
+      prefetch_row(rows.row(i + ahead), rows.cols);
     }
     out[i] = squared_distance(rows.row(i), centers.row(labels[i]), rows.cols);
   }

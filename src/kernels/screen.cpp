@@ -190,6 +190,10 @@ class Screener {
     if (count == 0) return;
     std::fill_n(scratch_.rows + count, 2 * kTileRows, scratch_.rows[count - 1]);
     work_.visits += count;
+    for (Index r = 0; r < std::min(count, kTileRows); ++r) {
+      const std::int32_t* codes = block_.codes.values + scratch_.rows[r] * stride_;
+      for (Index w = 0; w < words_; w += 16) __builtin_prefetch(codes + w, 0, 2);
+    }
     for (Index at = 0; at < count && !work_.overflowed; at += kTileRows) {
       Panel panels[kTilePanels];
       RowTerms terms[kTilePanels];
@@ -198,6 +202,9 @@ class Screener {
         gather_codes(scratch_.rows + first, scratch_.panels + p * kPanelRows);
         panels[p] = Panel(scratch_.rows + first, count - first);
         terms[p] = row_terms(panels[p]);
+      }
+      for (Index r = 0; r < kTileRows; ++r) {
+        upcoming_[r] = block_.codes.values + scratch_.rows[at + kTileRows + r] * stride_;
       }
       for (Index g = groups.begin; g < groups.end; ++g) {
         const Index first_slot = g * centers_.group_size;
@@ -224,7 +231,6 @@ class Screener {
       COVEY_UNROLL
       for (Index r = 0; r < kPanelRows; ++r) {
         square[r] = hn::BitCast(kFloats, load(codes + rows[r] * stride_));
-        __builtin_prefetch(codes + rows[r + kTileRows] * stride_, 0, 2);
       }
       transpose<float>(square);
       COVEY_UNROLL
@@ -264,7 +270,13 @@ class Screener {
     }
     const std::int32_t* rows = scratch_.panels;
     const std::int32_t* const end = rows + words_ * kTileRows;
+    // Each step also asks for one line of the next rows, so that memory and arithmetic overlap.
+    const std::int32_t* const* upcoming =
+        upcoming_ + member / kTileCenters % kTilePanels * kPanelRows;
+    std::size_t word = 0;
     do {
+      __builtin_prefetch(upcoming[word % kPanelRows] + (word & -kPanelRows), 0, 2);
+      ++word;
       Ints words[kTilePanels];
       COVEY_UNROLL
       for (int p = 0; p < kTilePanels; ++p) words[p] = load(rows + p * kPanelRows);
@@ -365,6 +377,7 @@ class Screener {
   const Index words_;
   const Index stride_;
   const std::int32_t member_mask_;
+  const std::int32_t* upcoming_[kTileRows];
   ScreenWork work_;
 };
 

@@ -69,6 +69,7 @@ void CodedCenters::regroup(const Centers& centers) {
   const Index stride = Codes::stride(type_, centers.cols());
   codes_ = Buffer<std::int32_t>(n_slots * stride + 16);
   std::fill(codes_.begin() + k * stride, codes_.end(), 0);
+  framed_ = AlignedMatrix<float>(k, round_up(centers.cols(), 16));
   bias_.assign(n_slots, 0);
   for (auto* values : {&step_, &squared_norm_, &residual_, &reach_, &drift_}) {
     values->assign(n_slots, 0);
@@ -79,7 +80,6 @@ void CodedCenters::regroup(const Centers& centers) {
 bool CodedCenters::code(const Centers& centers, Range slots) {
   const Index cols = centers.cols();
   const Index stride = Codes::stride(type_, cols);
-  Buffer<float> scratch(cols + 16);
   for (Index slot = slots.begin; slot < slots.end; ++slot) {
     const Index label = label_in_slot_[slot];
     const double* center = centers.row(label);
@@ -91,7 +91,7 @@ bool CodedCenters::code(const Centers& centers, Range slots) {
     if (repeated_) std::copy_n(center, cols, previous_.row(label));
     const Codes out{&codes_[slot * stride], &step_[slot], &squared_norm_[slot], &residual_[slot]};
     if (!kernels::quantize(kernels::RowSet<double>{center, cols}, {0, 1}, {origin_.data(), scale_},
-                           type_, scratch.data(), out)) {
+                           type_, framed_.row(slot), out)) {
       return false;
     }
     if (type_ == kernels::CodeType::int8) {

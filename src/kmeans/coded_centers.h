@@ -22,6 +22,7 @@ class CodedCenters {
 
   kernels::ScreenCenters view() const;
   Label label_in(Index slot) const { return static_cast<Label>(label_in_slot_[slot]); }
+  const float* framed(Index slot) const { return framed_.row(slot); }
   Index group_of(Label label) const { return group_of_[label]; }
 
  private:
@@ -38,6 +39,7 @@ class CodedCenters {
   bool continues_ = false;
   float relative_residual_ = 0;
   Centers previous_;
+  AlignedMatrix<float> framed_;
   std::vector<Index> label_in_slot_;
   Buffer<std::int32_t> codes_;
   std::vector<std::int32_t> bias_, group_of_;

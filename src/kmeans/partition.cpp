@@ -5,15 +5,6 @@
 #include "kmeans/cost.h"
 
 namespace covey::kmeans {
-namespace {
-
-void grow(Matrix<double>& matrix, Index rows) {
-  Matrix<double> larger(rows, matrix.cols());
-  std::ranges::copy(matrix.values(), larger.data());
-  matrix = std::move(larger);
-}
-
-}  // namespace
 
 Partition::Partition(Rows& rows) : rows_(rows) {}
 
@@ -40,7 +31,7 @@ Partition::Step Partition::adopt(std::vector<Label> labels, const Centers& cente
 void Partition::accumulate(Index count, FunctionRef<void(Range, ClusterSums&)> apply) {
   const Index k = anchors_.rows();
   // A task has to outweigh clearing and adding sums of its own.
-  const double overhead = 2 * static_cast<double>(anchors_.size()) / rows_.exact_cost();
+  const double overhead = 2 * static_cast<double>(k * anchors_.cols()) / rows_.exact_cost();
   const Index task = std::max(
       {cost::task_size(rows_.exact_cost()), divide_up(count, 64), static_cast<Index>(overhead)});
   if (count < 2 * task) {
@@ -56,7 +47,7 @@ void Partition::accumulate(Index count, FunctionRef<void(Range, ClusterSums&)> a
 
 void Partition::sum_all(const Centers& around) {
   const Index k = around.rows();
-  anchors_ = Matrix<double>(k, ClusterSums::padded(rows_.cols()));
+  anchors_ = AlignedMatrix<double>(k, ClusterSums::padded(rows_.cols()));
   for (Index c = 0; c < k; ++c) rows_.make_anchor(around.row(c), anchors_.row(c));
   sums_ = ClusterSums(k, rows_.cols());
   accumulate(rows_.size(), [&](Range range, ClusterSums& sums) {
@@ -75,9 +66,8 @@ void Partition::sum_all(const Centers& around) {
 
 void Partition::sum_moves(std::span<const Move> moves, const Centers& centers) {
   if (centers.rows() > anchors_.rows()) {
-    grow(anchors_, centers.rows());
-    grow(sums_.offsets, centers.rows());
-    sums_.tallies.resize(centers.rows());
+    anchors_ = anchors_.extended(centers.rows());
+    sums_ = sums_.extended(centers.rows());
   }
   for (Index c = 0; c < centers.rows(); ++c) {
     if (count(c) == 0) rows_.make_anchor(centers.row(c), anchors_.row(c));
@@ -140,7 +130,7 @@ Partition::Step Partition::finish_step(const Centers& centers, Index moved) {
 }
 
 Centers Partition::best_centers_after(std::span<const Move> moves) const {
-  ClusterSums sums = sums_;
+  ClusterSums sums = sums_.extended(anchors_.rows());
   rows_.apply_moves(moves, anchors_, sums);
   Centers after(best_centers_.rows(), best_centers_.cols());
   std::vector<kernels::ClusterStep> steps(after.rows());
@@ -161,7 +151,7 @@ double Partition::mean_variance() const {
     const double inverse_weight = 1 / weight(c);
     double squares = 0;
     for (Index j = 0; j < cols; ++j) {
-      const double gap = anchors_(c, j) + sums_.offsets(c, j) * inverse_weight - mean[j];
+      const double gap = anchors_.row(c)[j] + sums_.offsets.row(c)[j] * inverse_weight - mean[j];
       mean[j] += share * gap;
       squares += gap * gap;
     }

@@ -58,7 +58,7 @@ class Partition {
   std::vector<Label> labels_;
   std::optional<MoveLog> log_;
   /// These two never shrink, so that rows can leave a cluster that no longer exists.
-  Matrix<double> anchors_;
+  AlignedMatrix<double> anchors_;
   ClusterSums sums_;
   Centers best_centers_;
   std::vector<kernels::ClusterStep> steps_;

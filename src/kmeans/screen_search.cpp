@@ -17,16 +17,24 @@ using kernels::kScreenTileRows;
 constexpr Index kNumbersPerRow = 4;  // step, squared norm, residual and upper bound
 constexpr Label kKeepsLabel = -1;
 
-Index choose_block_rows(Index rows, Index stride) {
-  constexpr Index kCacheWords = 100'000;  // a block's codes are read once for each group
-  const Index most = std::clamp<Index>(kCacheWords / stride, 256, 1024);
+/// A centre, and the range that its distance from some row lies in.
+struct Contender {
+  Label label;
+  float low;
+  float high;
+};
+
+/// Large enough that each group's list of rows fills several tiles, and small enough to stay
+/// cached.
+Index choose_block_rows(Index rows, Index stride, bool repeated) {
+  const Index most = std::clamp<Index>((repeated ? 450'000 : 50'000) / stride, 128, 2048);
   return round_up(std::clamp<Index>(rows / 16, 64, most), kScreenTileRows);
 }
 
 Index choose_groups(CodeType type, Index cols, Index k, Index bytes_per_row, bool repeated) {
   if (!repeated) return divide_up(k, 128);  // so that a group's bounds stay in the first cache
   // A visit to a group has to be worth its overhead, and the bounds must fit beside the codes.
-  const double group_size = 2 * cost::screen_visit(type, cols) / cost::screen_pair(type, cols);
+  const double group_size = 2.5 * cost::screen_visit(type, cols) / cost::screen_pair(type, cols);
   const Index spare_floats = (bytes_per_row - 4 * Codes::stride(type, cols)) / 8;
   const Index wanted = std::lround(static_cast<double>(k) / group_size);
   return std::clamp<Index>(wanted, 1, std::clamp<Index>(spare_floats, 2, 64));
@@ -41,7 +49,7 @@ ScreenSearch<T>::ScreenSearch(const DenseSource<T>& source, CodeType type, Index
       executor_(executor),
       type_(type),
       repeated_(repeated),
-      block_rows_(choose_block_rows(source.size(), Codes::stride(type, source.cols()))),
+      block_rows_(choose_block_rows(source.size(), Codes::stride(type, source.cols()), repeated)),
       n_groups_(choose_groups(type, source.cols(), k, source.cols() * sizeof(T), repeated)),
       centers_(type, {source.frame().origin, source.frame().origin + source.cols()},
                source.frame().scale, n_groups_, repeated),
@@ -133,38 +141,40 @@ Index ScreenSearch<T>::settle(const kernels::ScreenBlock& block, Index first_row
     }
   }
 
-  // A row's most promising centre goes first, since its exact distance may rule out the others.
+  // A row's most promising centre goes first, since its distance may rule out the others.
   std::ranges::sort(contested, {}, [&](Index e) { return std::pair(list.row[e], list.low[e]); });
-  const double scale = source_.frame().scale;
-  const auto framed = [&](double squared) { return static_cast<float>(squared * scale * scale); };
+  const Index cols = source_.cols();
   Index n_exact = 0;
   for (auto entry = contested.begin(); entry != contested.end();) {
     const Index row = list.row[*entry];
     const auto end = entry + scratch.survivors[row];
-    if (end != contested.end()) {
-      const T* next = source_.rows().row(first_row + list.row[*end]);
-      for (Index j = 0; j < std::min<Index>(source_.cols(), 256); j += 64 / sizeof(T)) {
-        __builtin_prefetch(next + j);
-      }
-    }
-    std::pair<double, Label> best{HUGE_VAL, kKeepsLabel};
-    float limit = list.limit[row];
+    const T* values = source_.rows().row(first_row + row);
+    const T* upcoming =
+        end == contested.end() ? values : source_.rows().row(first_row + list.row[*end]);
+    const float framing_error = 0x1p-22F * std::sqrt(block.codes.squared_norm[row]) + 0x1p-50F;
+    const auto measure = [&](Index slot) {
+      ++n_exact;
+      const float distance =
+          kernels::framed_distance(values, source_.frame(), centers_.framed(slot), cols, upcoming);
+      const float error = distance * kernels::rounding_share(cols) + framing_error;
+      return Contender{centers_.label_in(slot), std::max(0.0F, distance - error), distance + error};
+    };
+    const auto beats = [&](const Contender& a, const Contender& b) {
+      if (a.high < b.low || b.high < a.low) return a.high < b.low;
+      const Label pair[] = {std::min(a.label, b.label), std::max(a.label, b.label)};
+      return source_.exact_nearest(first_row + row, centers, pair).first == a.label;
+    };
+    Contender best = measure(list.slot[*entry++]);
     for (; entry != end; ++entry) {
-      const Label label = centers_.label_in(list.slot[*entry]);
-      if (list.low[*entry] > limit) {
-        rule_out(row, label, list.low[*entry]);
+      if (list.low[*entry] > best.high * best.high) {
+        rule_out(row, centers_.label_in(list.slot[*entry]), list.low[*entry]);
         continue;
       }
-      std::pair other{kernels::squared_distance(source_.rows().row(first_row + row),
-                                                centers.row(label), source_.cols()),
-                      label};
-      ++n_exact;
-      if (std::isinf(other.first)) fail_out_of_range();
-      if (other < best) std::swap(other, best);
-      if (other.second != kKeepsLabel) rule_out(row, other.second, framed(other.first));
-      limit = framed(best.first) * kRoundUp + 0x1p-100F;
+      Contender other = measure(list.slot[*entry]);
+      if (beats(other, best)) std::swap(other, best);
+      rule_out(row, other.label, other.low * other.low);
     }
-    elect(row, best.second, limit);
+    elect(row, best.label, best.high * best.high);
   }
   return n_exact;
 }

@@ -25,13 +25,15 @@ class PlusPlus {
         n_trials_(n_trials),
         n_blocks_(divide_up(rows.size(), kBlockRows)),
         closest_(n_blocks_ * kBlockRows, kFar),
-        weights_(n_blocks_ * kBlockRows, 0),
+        weights_((rows.weights().empty() ? 1 : n_blocks_) * kBlockRows, 1),
         block_sums_(n_blocks_, n_trials),
         cumulative_(n_blocks_),
         places_(n_trials + 1),
         tables_(rows.executor()) {
     std::iota(places_.begin(), places_.end(), 0);
-    const double heaviest = rows.weights().empty() ? 1 : std::ranges::max(rows.weights());
+    std::fill(closest_.begin() + rows.size(), closest_.end(), 0);  // the padding counts for nothing
+    if (rows.weights().empty()) return;
+    const double heaviest = std::ranges::max(rows.weights());
     for (Index i = 0; i < rows.size(); ++i)
       weights_[i] = static_cast<float>(rows.weight(i) / heaviest);
   }
@@ -57,6 +59,9 @@ class PlusPlus {
   /// Stands for any distance that float32 cannot sum.
   static constexpr float kFar = 0x1p100F;
 
+  const float* weights(Index block) const {
+    return &weights_[rows_.weights().empty() ? 0 : block * kBlockRows];
+  }
   float* table() { return tables_.local((n_trials_ + 1) * kBlockRows).data(); }
 
   /// Returns the place of the best candidate, and sets `cumulative_` from its block sums.
@@ -68,10 +73,11 @@ class PlusPlus {
       float* distances = table();
       for (Index block = blocks.begin; block < blocks.end; ++block) {
         float* closest = &closest_[block * kBlockRows];
+        for (Index i = 0; i < kBlockRows; i += 16) __builtin_prefetch(closest + i);
         probe_->distances(block, std::span(places_).first(points.size()), distances);
         kernels::lower_closest(distances, closest);
-        kernels::potentials(distances + kBlockRows, n_candidates, closest,
-                            &weights_[block * kBlockRows], block_sums_.row(block));
+        kernels::potentials(distances + kBlockRows, n_candidates, closest, weights(block),
+                            block_sums_.row(block));
       }
     });
     rows_.add_work(block_cost * n_blocks_);
@@ -99,7 +105,7 @@ class PlusPlus {
     kernels::lower_closest(table(), &closest_[first]);
     Index drawn = first;
     for (Index i = first; i < first + kBlockRows && target >= 0; ++i) {
-      const float mass = closest_[i] * weights_[i];
+      const float mass = closest_[i] * weights(block)[i - first];
       if (mass > 0) drawn = i;
       target -= mass;
     }

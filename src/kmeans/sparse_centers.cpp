@@ -19,7 +19,7 @@ void SparseCenters::prepare(const Centers& centers, bool transposed, const Execu
     }
   });
   if (!transposed) return;
-  const Index width = round_up(k, 8);
+  const Index width = kernels::sparse_table_width(k);
   if (storage_.size() < cols * width) storage_ = Buffer<double>(cols * width);
   columns_ = {storage_.data(), cols, width};
   executor.for_blocks(cols, cost::task_size(2.0 * width, 8), [&](Range range) {

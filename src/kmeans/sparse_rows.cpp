@@ -24,7 +24,7 @@ class SparseRows final : public Rows {
   }
 
   double row_cost(double k) const override {
-    return 30 + 3 * k + mean_entries() * (2 + k / 3) + 2 * k * cols() / size();
+    return 30 + 3 * k + mean_entries() * (3 + k / 2) + 6 * k * cols() / size();
   }
   double exact_cost() const override { return 20 + 8 * mean_entries(); }
 
