@@ -31,9 +31,7 @@ class KChoice:
     estimator: Any  #: fitted with the chosen k
 
     def __repr__(self) -> str:
-        lines = [
-            f"{'k':>4} {'SSE':>12} {'silhouette':>11} {'Calinski-Harabasz':>18} {'Davies-Bouldin':>15}"
-        ]
+        lines = ["   k          SSE  silhouette  Calinski-Harabasz  Davies-Bouldin"]
         lines += [
             f"{c.k:>4} {c.sse:>12.6g} {c.silhouette:>11.3f} {c.calinski_harabasz:>18.6g} "
             f"{c.davies_bouldin:>15.3f}{'  <- chosen' if c.k == self.k else ''}"

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "kmeans/cost.h"
-#include "kmeans/tune.h"
 
 namespace covey::kmeans {
 namespace {
@@ -32,6 +31,8 @@ Index random_member(const Partition& partition, Label cluster, Random& random) {
   return i;
 }
 
+}  // namespace
+
 Label nearest_other(const Centers& centers, Label center) {
   TwoNearest found{-1, -1, HUGE_VAL, HUGE_VAL};
   for (Label c = 0; c < centers.rows(); ++c) {
@@ -40,8 +41,6 @@ Label nearest_other(const Centers& centers, Label center) {
   }
   return found.first < 0 ? center : found.first;
 }
-
-}  // namespace
 
 Centers breathe_in(const Partition& partition, const Centers& centers, Index count, double noise,
                    Random& random) {
@@ -56,8 +55,8 @@ Centers breathe_in(const Partition& partition, const Centers& centers, Index cou
   for (Index extra = 0; extra < count; ++extra) {
     double* added = more.row(k + extra);
     partition.rows().copy_row(random_member(partition, worst[extra], random), added);
-    // Close to the old centre, so that the two share its rows about evenly.
-    const double kStep = TUNE("STEP", 0.1);
+    // Only part of the way, or in many dimensions the new centre would win that row alone.
+    constexpr double kStep = 0.4;
     const double* old = centers.row(worst[extra]);
     for (Index j = 0; j < cols; ++j) added[j] = old[j] + kStep * (added[j] - old[j]);
   }

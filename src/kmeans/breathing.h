@@ -7,6 +7,9 @@
 
 namespace covey::kmeans {
 
+/// The centre that is nearest to `center`; itself if there is no other.
+Label nearest_other(const Centers& centers, Label center);
+
 /// `centers`, and a new one inside each of up to `count` clusters with a large SSE. The partition's
 /// labels must be those of `centers`. `noise`, from 0 up, is how much chance has to say.
 Centers breathe_in(const Partition& partition, const Centers& centers, Index count, double noise,

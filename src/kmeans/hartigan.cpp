@@ -44,7 +44,7 @@ std::vector<Candidate> border_rows(const Partition& partition, const Centers& ce
 
 }  // namespace
 
-bool hartigan_moves(const Partition& partition, Centers& centers) {
+void hartigan_moves(const Partition& partition, Centers& centers) {
   constexpr int kMostSweeps = 8;
   Rows& rows = partition.rows();
   const Index cols = rows.cols();
@@ -89,8 +89,7 @@ bool hartigan_moves(const Partition& partition, Centers& centers) {
   for (const auto& [i, home, other] : candidates) {
     if (home != partition.labels()[i]) moves.push_back({i, other, home});
   }
-  if (!moves.empty()) centers = partition.best_centers_after(moves);
-  return !moves.empty();
+  centers = partition.best_centers_after(moves);
 }
 
 }  // namespace covey::kmeans

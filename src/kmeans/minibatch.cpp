@@ -4,11 +4,11 @@
 #include <numeric>
 
 #include "core/require.h"
+#include "kmeans/breathing.h"
 #include "kmeans/checks.h"
 #include "kmeans/partition.h"
 #include "kmeans/seeding.h"
 #include "kmeans/solve.h"
-#include "kmeans/tune.h"
 
 namespace covey {
 namespace {
@@ -24,7 +24,7 @@ KMeansOptions start_options(const MiniBatchOptions& options) {
           .max_iter = 20,
           .tol = 1e-3,
           // The start has a small share of a fit's time.
-          .effort = options.effort.value_or(options.initial_centers ? 0 : 1) * TUNE("MBE", 0.25),
+          .effort = options.effort.value_or(options.initial_centers ? 0 : 1) * 0.25,
           .seed = options.seed};
 }
 
@@ -83,8 +83,10 @@ MiniBatchState start(Rows& all, const MiniBatchOptions& options, Random& random)
   std::unique_ptr<Rows> sample;
   if (size < all.size()) sample = Sampler(all).draw(size, {expected_passes(runs)}, random);
   Rows& rows = sample ? *sample : all;
-  if (runs.effort > 0 || k == 1) {
-    state.model = solve(rows, runs, false).model;
+  if (runs.effort > 0) {
+    KMeansFit fit = solve(rows, runs, false);
+    state.model = std::move(fit.model);
+    for (Index i = 0; i < rows.size(); ++i) state.weights[fit.labels[i]] += rows.weight(i);
     return state;
   }
   double best = HUGE_VAL;
@@ -116,8 +118,18 @@ void reassign_starved(MiniBatchState& state, Partition& partition, double ratio,
   Centers moved = state.model.centers;
   const std::vector<Index> targets = random_rows(rows, std::ssize(starved), random);
   for (Index s = 0; s < std::ssize(starved); ++s) rows.copy_row(targets[s], moved.row(starved[s]));
-  const double before = partition.assign(state.model.centers).sse;
-  if (partition.assign(moved).sse >= before) return;
+  const Centers& centers = state.model.centers;
+  const double before = partition.assign(centers).sse;
+  const double gain = before - partition.assign(moved).sse;
+  // The batch may hold none of a small cluster's rows, so its loss is taken from its record.
+  double loss = 0;
+  double batch_weight = 0;
+  for (Index c = 0; c < centers.rows(); ++c) batch_weight += partition.weight(c);
+  for (const Index c : starved) {
+    const double* neighbor = centers.row(nearest_other(centers, c));
+    loss += state.weights[c] * kernels::squared_distance(centers.row(c), neighbor, centers.cols());
+  }
+  if (gain / batch_weight <= loss / std::reduce(state.weights.begin(), state.weights.end())) return;
   state.model.centers = std::move(moved);
   for (const Index c : starved) state.weights[c] = lightest_kept;
 }
@@ -194,6 +206,12 @@ MiniBatchFit fit_minibatch(const DataView& data, const MiniBatchOptions& options
     }
   }
 
+  if (start_options(options).effort > 0) {
+    // One exact update takes out the noise that the batches have left.
+    Partition partition(*rows);
+    partition.assign(fit.state.model.centers);
+    fit.state.model.centers = partition.best_centers();
+  }
   fit.sse = smoothed;
   executor.describe(summary);
   if (options.compute_labels) {

@@ -1,82 +1,13 @@
 #include "kmeans/refine.h"
 
+#include <cmath>
 #include <numeric>
 
-#include "kmeans/breathing.h"
 #include "kmeans/cost.h"
-#include "kmeans/hartigan.h"
-#include "kmeans/tune.h"
+#include "kmeans/search.h"
 
 namespace covey::kmeans {
 namespace {
-
-/// The best centres so far for some rows, and the search for better ones.
-class Search {
- public:
-  Search(Partition& partition, Centers centers, Random& random)
-      : partition_(partition), rows_(partition.rows()), random_(random), best_(std::move(centers)) {
-    sse_ = partition_.assign(best_).sse;
-  }
-
-  const Centers& best() const { return best_; }
-  double sse() const { return sse_; }
-  Index improvements() const { return improvements_; }
-
-  /// Descends from `centers`, and keeps the result if it is better. Leaves the partition at the
-  /// best.
-  bool try_centers(Centers centers, double deadline) {
-    const double gain = TUNE("GAIN", 3e-3) / static_cast<double>(best_.rows());
-    double sse = descend(centers, gain, deadline);
-    if (sse < sse_ * (1 + TUNE("HOPE", 0.2) / static_cast<double>(best_.rows()))) {
-      for (int round = 0; round < TUNE("HR", 20) && rows_.work() < deadline; ++round) {
-        if (rows_.center_rule().unit_length || !hartigan_moves(partition_, centers)) break;
-        const double before = std::exchange(sse, descend(centers, gain, deadline));
-        if (before - sse < TUNE("HG", 1) * gain * sse) break;
-      }
-    }
-    const bool better = sse < sse_ * (1 - 1e-9);
-    if (better) {
-      best_ = std::move(centers);
-      sse_ = sse;
-      ++improvements_;
-    } else {
-      partition_.assign(best_);
-    }
-    return better;
-  }
-
-  bool breathe(Index depth, double noise, double deadline) {
-    Centers more = breathe_in(partition_, best_, depth, noise, random_);
-    if (more.rows() == best_.rows()) {
-      rows_.add_work(std::max(0.0, deadline - rows_.work()));
-      return false;
-    }
-    descend(more, TUNE("GAININ", 3e-2) / static_cast<double>(best_.rows()), deadline);
-    return try_centers(breathe_out(rows_, more, best_.rows(), noise * TUNE("NOUT", 1), random_),
-                       deadline);
-  }
-
-  void wander(double deadline) {
-    while (rows_.work() < deadline) {
-      const Index most = std::max<Index>(1, std::lround(best_.rows() * TUNE("WD", 0.25)));
-      breathe(1 + random_.below(most), TUNE("NOISE", 1), deadline);
-    }
-  }
-
- private:
-  double descend(Centers& centers, double gain, double deadline) {
-    return run_lloyd(partition_, centers,
-                     {.max_iter = 100, .gain_tolerance = gain, .deadline = deadline})
-        .sse;
-  }
-
-  Partition& partition_;
-  Rows& rows_;
-  Random& random_;
-  Centers best_;
-  double sse_;
-  Index improvements_ = 0;
-};
 
 /// Splits the clusters into neighbourhoods of about `size`, each grown around a random centre.
 std::vector<std::vector<Label>> neighborhoods(const Centers& centers, Index size, Random& random) {
@@ -99,6 +30,8 @@ std::vector<std::vector<Label>> neighborhoods(const Centers& centers, Index size
   return all;
 }
 
+/// Searches each neighbourhood on its own rows. Other rows keep their labels, so what a
+/// neighbourhood gains, the whole gains too, whatever happens in the others.
 Centers improve_neighborhoods(const Partition& partition, const Centers& centers, Index size,
                               double budget, Random& random) {
   Rows& rows = partition.rows();
@@ -137,36 +70,45 @@ Centers improve_neighborhoods(const Partition& partition, const Centers& centers
 
 }  // namespace
 
-Index refine(Partition& partition, Centers& centers, double budget, Random& random,
-             bool report_progress) {
+std::vector<double> refine(Partition& partition, Centers& centers, double budget, Random& random,
+                           bool report_progress) {
+  constexpr double kFirstDepth = 0.25;  // as a share of k
+  constexpr Index kNeighborhood = 24;   // clusters, at most
+  constexpr double kMostRounds = 50;
+  constexpr double kPassesPerRound = 50;
   Rows& rows = partition.rows();
-  const double deadline = rows.work() + budget;
   const Index k = centers.rows();
+  const double deadline = rows.work() + budget;
   Search search(partition, centers, random);
-  search.try_centers(centers, deadline);
-  Index depth = std::max<Index>(1, std::lround(k * TUNE("DEPTH", 0.1)));
-  while (depth > 0 && rows.work() < deadline) {
+  const auto going = [&] {
+    const double left = (deadline - rows.work()) / budget;
+    if (report_progress) rows.executor().report({"refining", std::lround(100 * (1 - left)), 100});
+    return left > 0 && search.history().back() > 0;
+  };
+
+  // First polish, then share the centres out among the regions of the data, by ever smaller moves.
+  search.try_centers(centers, deadline - budget * 0.7);
+  for (Index depth = std::max<Index>(1, std::lround(k * kFirstDepth)); depth > 0 && going();) {
     if (!search.breathe(depth, 0, deadline)) depth /= 2;
   }
-  const Index size = TUNE("SIZE", 16);
-  while (rows.work() < deadline && search.sse() > 0) {
-    if (report_progress)
-      rows.executor().report(
-          {"refining", static_cast<Index>(100 - 100 * (deadline - rows.work()) / budget), 100});
-    if (k <= size * 1.3) {
-      search.wander(deadline);
-      break;
+  // Then arrange them better within each region.
+  const double pass = rows.size() * (rows.row_cost(kNeighborhood) + 10) + 60.0 * k;
+  const double round = std::max(kPassesPerRound * pass, budget / kMostRounds);
+  while (going()) {
+    const double share = std::min(deadline - rows.work(), round);
+    if (k <= kNeighborhood) {
+      search.wander(rows.work() + share);
+      continue;
     }
-    const double pass = rows.size() * (rows.row_cost(size) + 10) + k * 60;
-    const double round = std::min(deadline - rows.work(), TUNE("ROUND", 100) * pass);
-    const Index this_size = size * (1 + TUNE("SV", 0) * random.uniform());
-    search.try_centers(improve_neighborhoods(partition, search.best(), this_size, round, random),
-                       deadline + round / 8);
-    for (int b = 0; b < TUNE("GB", 1) && rows.work() < deadline; ++b)
-      search.breathe(1 + random.below(3), TUNE("GN", 0.3), deadline);
+    search.try_centers(
+        improve_neighborhoods(partition, search.current(), kNeighborhood, share, random),
+        deadline + share / 8);
+    // Only a breath of the whole can move a centre between regions that are far apart.
+    const double until = std::min(deadline, rows.work() + share * 0.15);
+    while (rows.work() < until && going()) search.breathe(1 + random.below(3), 0.5, deadline);
   }
   centers = search.best();
-  return search.improvements();
+  return {search.history().begin() + 1, search.history().end()};
 }
 
 }  // namespace covey::kmeans

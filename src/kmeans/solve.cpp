@@ -6,7 +6,6 @@
 #include "kmeans/one_dimension.h"
 #include "kmeans/refine.h"
 #include "kmeans/seeding.h"
-#include "kmeans/tune.h"
 
 namespace covey::kmeans {
 namespace {
@@ -17,11 +16,11 @@ double effort_of(const KMeansOptions& options) {
   return options.n_clusters == 1 ? 0 : options.effort.value_or(options.initial_centers ? 0 : 1);
 }
 
-/// In cycles of the cost model, at an effort of 1.
+/// In cycles of the cost model, at an effort of 1. The first two terms are well under what a plain
+/// implementation spends on overheads in one run, for each centre and for each row and centre. The
+/// last takes over where distances are most of the work.
 double refinement_budget(const Rows& rows, Index k, double first_run) {
-  const auto pairs = static_cast<double>(rows.size()) * static_cast<double>(k);
-  return TUNE("BK", 4e4) * static_cast<double>(k) + TUNE("BP", 40) * pairs +
-         TUNE("BF", 0.5) * first_run;
+  return (80'000 + 45 * static_cast<double>(rows.size())) * static_cast<double>(k) + first_run / 2;
 }
 
 class Solver {
@@ -34,29 +33,42 @@ class Solver {
 
   /// Runs Lloyd's iterations, and keeps the result if it is the best so far.
   void run_from(Centers centers) {
-    LloydRun run =
-        run_lloyd(partition_, centers, {options_.max_iter, options_.tol}, report_progress_);
+    LloydRun run = iterate(centers);
     if (run.sse >= fit_.sse) return;
-    fit_.model.centers = std::move(centers);
-    fit_.labels = partition_.labels();
-    fit_.sse = run.sse;
-    KMeansSummary& summary = fit_.summary;
-    summary.stop_reason = run.converged ? StopReason::converged : StopReason::iteration_limit;
-    summary.iterations = run.iterations();
-    summary.objective_history = std::move(run.history);
-    summary.relocations += run.relocations;
-    summary.method = partition_.rows().method_name();
+    keep(std::move(centers), run);
+    fit_.summary.iterations = run.iterations();
+    fit_.summary.objective_history = std::move(run.history);
   }
 
   void refine_best(double budget, Random& random) {
     Centers centers = fit_.model.centers;
-    fit_.summary.improvements = refine(partition_, centers, budget, random, report_progress_);
-    if (fit_.summary.improvements > 0) run_from(std::move(centers));
+    const std::vector<double> gains = refine(partition_, centers, budget, random, report_progress_);
+    if (gains.empty()) return;
+    const LloydRun run = iterate(centers);
+    if (run.sse >= fit_.sse) return;
+    keep(std::move(centers), run);
+    std::vector<double>& history = fit_.summary.objective_history;
+    history.insert(history.end(), gains.begin(), gains.end());
+    history.back() = run.sse;
+    fit_.summary.improvements = std::ssize(gains);
   }
 
   KMeansFit take() && { return std::move(fit_); }
 
  private:
+  LloydRun iterate(Centers& centers) {
+    return run_lloyd(partition_, centers, {options_.max_iter, options_.tol}, report_progress_);
+  }
+
+  void keep(Centers centers, const LloydRun& run) {
+    fit_.model.centers = std::move(centers);
+    fit_.labels = partition_.labels();
+    fit_.sse = run.sse;
+    fit_.summary.stop_reason = run.converged ? StopReason::converged : StopReason::iteration_limit;
+    fit_.summary.relocations += run.relocations;
+    fit_.summary.method = partition_.rows().method_name();
+  }
+
   Partition partition_;
   const KMeansOptions& options_;
   bool report_progress_;

@@ -3,7 +3,6 @@
 #include "kmeans/lloyd.h"
 #include "kmeans/seeding.h"
 #include "kmeans/solve.h"
-#include "kmeans/tune.h"
 
 namespace covey::kmeans {
 namespace {
@@ -11,7 +10,7 @@ namespace {
 /// A start for many rows: the best of a few whole runs on a sample, where iterations are cheap.
 std::optional<Centers> start_from_sample(const Rows& rows, const BisectingOptions& options,
                                          Random& random) {
-  const Index sample_size = std::max<Index>(TUNE("SS", 512), rows.size() / TUNE("SD", 16));
+  const Index sample_size = std::max<Index>(512, rows.size() / 16);
   if (rows.size() < 2 * sample_size) return std::nullopt;
   std::vector<Index> chosen(sample_size);
   const Index stride = rows.size() / sample_size;
@@ -21,7 +20,7 @@ std::optional<Centers> start_from_sample(const Rows& rows, const BisectingOption
     return std::nullopt;
   const KMeansOptions runs{.n_clusters = 2,
                            .init = options.init,
-                           .n_init = static_cast<int>(TUNE("SN", 2)),
+                           .n_init = 2,
                            .max_iter = options.max_iter,
                            .tol = options.tol,
                            .effort = 0,

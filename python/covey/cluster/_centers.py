@@ -141,7 +141,7 @@ class CenterEstimator(
         data: Floats | Csr,
         random_starts: int,
     ) -> Iterator[Start]:
-        """The options of each call to make: one, unless ``init`` is a function to ask repeatedly."""
+        """The options of each call to make: one, unless ``init`` is a function to ask again."""
         is_random = callable(self.init) or (isinstance(self.init, str) and self.init == "random")
         options = self._common_options(make_options(), random_starts if is_random else 1)
         if not is_auto(effort):

@@ -101,7 +101,7 @@ def kmeans_plusplus(
     n_local_trials: int | None = None,
     n_threads: int | None = None,
 ) -> tuple[Floats, NDArray[np.int64]]:
-    """The rows that greedy k-means++ picks, and their indices. ``x_squared_norms`` is not needed."""
+    """The rows that greedy k-means++ picks, and their indices. ``x_squared_norms`` is unused."""
     data = as_data(X)
     if n_local_trials == 0:
         raise ParameterError("n_local_trials is 0; expected at least 1")
