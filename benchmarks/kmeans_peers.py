@@ -123,7 +123,8 @@ def estimator_predict(library: str) -> Contender:
     def contender(data: Data) -> Trial:
         centers = data["start"]
         model = importlib.import_module(MODULES[library]).KMeans
-        fitted = model(len(centers), init=centers, n_init=1, max_iter=1).fit(centers)
+        # Each row twice, since scikit-learn-intelex hands a fit with k rows to scikit-learn.
+        fitted = model(len(centers), init=centers, n_init=1, max_iter=1).fit(centers.repeat(2, 0))
         return labeling(data, lambda: fitted.predict(data["X"]))
 
     return contender

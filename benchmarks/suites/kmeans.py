@@ -39,7 +39,7 @@ def iris() -> NDArray[np.float64]:
 
 
 def documents(rows: int, words: int, topics: int) -> scipy.sparse.csr_matrix:
-    """Unit-length counts of 100 words a row: half from one Zipf law, half from the row's topic's."""
+    """Unit-length counts of 100 words a row: half by a common Zipf law, half by a topic's."""
     rng = np.random.default_rng(0)
     ranks = (words ** rng.random((rows, 100))).astype(np.int64) - 1
     ranks[:, 50:] += rng.integers(words, size=topics)[rng.integers(topics, size=rows), None]
