@@ -1,6 +1,6 @@
 """Fast, exact clustering, mixture models and hidden Markov models."""
 
-from covey import cluster, metrics
+from covey import cluster, em, hmm, metrics, mixture
 from covey._choose_k import KChoice, choose_k
 from covey._model_files import load, save
 from covey._report import Report, report
@@ -12,8 +12,11 @@ __all__ = [
     "ScaledModel",
     "choose_k",
     "cluster",
+    "em",
+    "hmm",
     "load",
     "metrics",
+    "mixture",
     "report",
     "save",
 ]

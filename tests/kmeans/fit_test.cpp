@@ -1,0 +1,92 @@
+// The public calls, on every instruction set.
+#include "covey/bisecting.h"
+#include "covey/choose_k.h"
+#include "covey/metrics.h"
+#include "covey/minibatch.h"
+#include "kmeans/reference.h"
+#include "support/testing.h"
+
+namespace covey {
+namespace {
+
+template <class T>
+void check_fits(Index rows, Index cols, Index k) {
+  Random random(rows);
+  const Matrix<T> data = testing::blobs<T>(rows, cols, k, 1.5, random);
+  const reference::Csr sparse(data);
+  for (const DataView& view : {DataView(data), DataView(sparse.view())}) {
+    const KMeansFit fit = fit_kmeans(view, {.n_clusters = k}, {}, {1});
+    EXPECT_EQ(fit.labels, reference::nearest(data, fit.model.centers));
+    EXPECT_EQ(fit.labels, predict(fit.model, view));
+    EXPECT_NEAR(fit.sse, reference::sse(data, fit.labels, fit.model.centers), 1e-11 * fit.sse);
+    EXPECT_LE(fit.sse, fit_kmeans(view, {.n_clusters = k, .effort = 0}).sse);
+    EXPECT_EQ(fit.model.centers, fit_kmeans(view, {.n_clusters = k}, {}, {5}).model.centers);
+
+    Matrix<T> distances(rows, k);
+    transform(fit.model, view, distances.span());
+    for (Index i = 0; i < rows; i += 7) {
+      for (Index c = 0; c < k; ++c) {
+        const double expected =
+            std::sqrt(reference::squared_distance(data.row(i), fit.model.centers.row(c), cols));
+        ASSERT_NEAR(distances(i, c), expected, (sizeof(T) == 4 ? 1e-5 : 1e-9) * expected);
+      }
+    }
+
+    const BisectingFit tree = fit_bisecting(view, {.n_clusters = k});
+    EXPECT_EQ(tree.labels, predict(tree.model, view));
+    const MiniBatchFit batches = fit_minibatch(view, {.n_clusters = k, .batch_size = 100});
+    EXPECT_EQ(batches.labels, reference::nearest(data, batches.state.model.centers));
+  }
+}
+
+TEST(KMeans, FitsAgreeWithTheReference) {
+  testing::on_every_instruction_set([] {
+    check_fits<float>(1500, 2, 33);
+    check_fits<double>(700, 19, 3);
+    check_fits<float>(600, 130, 50);
+  });
+}
+
+TEST(KMeans, TheSilhouetteFollowsItsDefinition) {
+  Random random(2);
+  const Matrix<double> data = testing::blobs<double>(150, 5, 2, 2, random);
+  std::vector<Label> labels(150);
+  for (Index i = 0; i < 150; ++i) labels[i] = i < 50 ? 0 : 1;
+  testing::on_every_instruction_set([&] {
+    const std::vector<double> values = silhouette_samples(data, labels);
+    for (Index i = 0; i < 150; ++i) {
+      double sums[2] = {};
+      for (Index j = 0; j < 150; ++j) {
+        sums[labels[i] != labels[j]] +=
+            std::sqrt(reference::squared_distance(data.row(i), data.row(j), 5));
+      }
+      const double inside = sums[0] / (i < 50 ? 49 : 99);
+      const double outside = sums[1] / (i < 50 ? 100 : 50);
+      ASSERT_NEAR(values[i], (outside - inside) / std::max(inside, outside), 1e-12);
+    }
+  });
+}
+
+TEST(KMeans, ChoosesKByDefault) {
+  Random random(4);
+  EXPECT_EQ(choose_k(testing::blobs<float>(400, 10, 5, 6, random), {}).k, 5);
+}
+
+TEST(KMeans, DamagedModelsAndMatricesAreRefused) {
+  const Matrix<double> data(4, 1, {0, 1, 5, 6});
+  BisectingModel model = fit_bisecting(data, {.n_clusters = 2}).model;
+  EXPECT_TRUE(testing::fails_with("has 2 columns; the model expects 1",
+                                  [&] { predict(model, Matrix<double>(1, 2)); }));
+  model.nodes[0].left = 0;
+  EXPECT_TRUE(testing::fails_with("node 0 of the tree", [&] { predict(model, data); }));
+
+  const double values[] = {1, 2};
+  const std::int32_t columns[] = {0, 3};
+  const std::int64_t starts[] = {0, 1, 2};
+  EXPECT_TRUE(testing::fails_with("sparse row 1 lists column 3", [&] {
+    fit_kmeans(CsrView<double>{values, columns, starts, 3}, {.n_clusters = 1});
+  }));
+}
+
+}  // namespace
+}  // namespace covey
