@@ -17,14 +17,15 @@ std::string_view name(ColumnType type) {
 namespace io {
 namespace {
 
-/// A shorter run of 1, 2, 3 may well be data.
-constexpr Index kShortestNumbering = 10;
+/// Fewer values may look like row numbers or dates by chance.
+constexpr Index kFewestToJudge = 10;
 
 /// What a column of whole numbers looks like.
 struct WholeNumbers {
   Index count = 0;
   Index unit_steps = 0;
   Index rises = 0;
+  Index days = 0;  ///< that can be a date such as 20240131
   double min = HUGE_VAL;
   double max = -HUGE_VAL;
 
@@ -32,6 +33,13 @@ struct WholeNumbers {
   bool increasing() const { return rises == count - 1; }
   bool consecutive() const { return unit_steps == count - 1; }
 };
+
+bool is_compact_date(double value) {
+  if (value < 19000101 || value > 21001231) return false;
+  const auto month_and_day = static_cast<int>(value) % 10000;
+  return month_and_day > 100 && month_and_day < 1232 && month_and_day % 100 >= 1 &&
+         month_and_day % 100 <= 31;
+}
 
 std::optional<WholeNumbers> as_whole_numbers(MatrixView<double> values, Index column) {
   WholeNumbers whole;
@@ -45,6 +53,7 @@ std::optional<WholeNumbers> as_whole_numbers(MatrixView<double> values, Index co
     ++whole.count;
     whole.unit_steps += value == previous + 1;
     whole.rises += value > previous;
+    whole.days += is_compact_date(value);
     whole.min = std::min(whole.min, value);
     whole.max = std::max(whole.max, value);
     previous = value;
@@ -119,13 +128,16 @@ ColumnType type_of_numbers(std::string_view text, MatrixView<double> values, Ind
   if (name.says_date()) return ColumnType::date;
   const std::optional<WholeNumbers> whole = as_whole_numbers(values, column);
   if (!whole) return ColumnType::number;
-  if (is_calendar_part(name, *whole)) return ColumnType::date;
+  const bool reads_as_dates =
+      whole->days == whole->count || (name.empty() && whole->within(1900, 2100));
+  if (is_calendar_part(name, *whole) || (reads_as_dates && whole->count >= kFewestToJudge))
+    return ColumnType::date;
   if (name.says_identifier() || zero_padded) return ColumnType::identifier;
 
   const bool named_as_rows = name.is({"row", "rownames", "index", "idx", "obs", "no", "nr", "#"}) ||
                              name.starts_with({"unnamed"});
   const bool counts_rows = whole->consecutive() && whole->min >= 0 && whole->min <= 1;
-  if (counts_rows && whole->count >= kShortestNumbering) return ColumnType::row_number;
+  if (counts_rows && whole->count >= kFewestToJudge) return ColumnType::row_number;
   if (named_as_rows && whole->increasing()) return ColumnType::row_number;
   const bool numbered = 2 * whole->unit_steps >= whole->count || whole->increasing();
   if (name.may_say_identifier() && (numbered || whole->min >= 10000)) return ColumnType::identifier;
@@ -134,6 +146,16 @@ ColumnType type_of_numbers(std::string_view text, MatrixView<double> values, Ind
     return ColumnType::label;
   }
   return ColumnType::number;
+}
+
+bool ends_with_sums(MatrixView<double> values, std::span<const Index> columns) {
+  const Index last = values.rows() - 1;
+  if (last < kFewestToJudge || columns.empty()) return false;
+  return std::ranges::all_of(columns, [&](Index j) {
+    double sum = 0;
+    for (Index i = 0; i < last; ++i) sum += std::isnan(values(i, j)) ? 0 : values(i, j);
+    return std::abs(sum - values(last, j)) < 1e-6 * std::abs(sum);
+  });
 }
 
 ColumnType type_of_text(std::string_view text, std::vector<std::string_view> cells) {

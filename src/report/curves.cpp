@@ -53,7 +53,7 @@ Html evidence_section(const Report& report) {
   Html panels;
   for (Index i = 0; i < std::min(kMaxCriteria, std::ssize(evidence.criteria)); ++i) {
     const auto& [name, values] = evidence.criteria[i];
-    Plot plot = curve("k", steps, "", values, 440);
+    Plot plot = curve("k", steps, "", values, evidence.criteria.size() == 1 ? kPageWidth : 440);
     if (report.k >= evidence.k.front() && report.k <= evidence.k.back())
       plot.vertical_rule(report.k);
     panels.add("<div><h3>{} <span>{}</span></h3>{}</div>", name, with_direction(name),

@@ -86,6 +86,8 @@ TEST(Table, TellsHeadersFromData) {
       {"x,x,x_2\n1,2,3\n", "x x_2 x_2_2 | 1 2 3"},
       {"body mass\n1\n2\n", "body mass | 1 | 2"},
       {"x\n1,5\n2,25\n", "x | 1.5 | 2.25"},
+      {"1,5 2,5\n3,5 4,5\n", "column1 column2 | 1.5 2.5 | 3.5 4.5"},
+      {"n x y\n\"a, b\" 1 2\n\"c, d\" 3 4\n", "x y | 1 2 | 3 4"},
       {"x\n1,5\n2\n3\n", "x | 1.5 | 2 | 3"},
       {"x\n1\n\"\"\n3\n", "x | 1 | nan | 3"},
       {"n,x,y\na,,\nb,1,2\nc,3,4\n", "x y | nan nan | 1 2 | 3 4"},
@@ -95,6 +97,7 @@ TEST(Table, TellsHeadersFromData) {
     SCOPED_TRACE(text);
     EXPECT_NO_THROW(EXPECT_EQ(contents(text), expected));
   }
+  EXPECT_EQ(read("symbol,state\nred,box 3\nwhite,box 1\n").columns().at(1).name, "state");
   EXPECT_FALSE(read("red\nwhite\nred\n").has_header());
   EXPECT_TRUE(read("colour\nwhite\nred\n").has_header());
   EXPECT_EQ(contents("t\n7,8\n1,2\n", {.header_row = 2}), "7 8 | 1 2");
@@ -175,11 +178,20 @@ TEST(Table, FindsWhatIsNoMeasurement) {
   std::string types;
   for (const Column& column : table.columns()) types.append(name(column.type)).append(";");
   EXPECT_EQ(types,
-            "row number;identifier;date;date;date;identifier;label;text;numbers and text;"
+            "row number;identifier;date;date;date;identifier;class label;text;numbers and text;"
             "mostly empty;empty;number;number;");
   EXPECT_EQ(table.find("customer_id"), 1);
   EXPECT_EQ(table.find("3"), 2);
   EXPECT_EQ(match_column(std::vector<std::string>{"x", "Größe"}, "GRÖßE"), 1);
+}
+
+TEST(Table, NoticesDatesAndTotalsThatHaveNoName) {
+  std::string text;
+  for (int i = 0; i < 12; ++i) text += fmt::format("{},{},2.5\n", 2007 + i % 3, 20240101 + i);
+  EXPECT_EQ(read(text).columns()[0].type, ColumnType::date);
+  EXPECT_EQ(read(text).columns()[1].type, ColumnType::date);
+  EXPECT_TRUE(read(text).notes().empty());
+  EXPECT_TRUE(read(text + ",,30\n").notes().at(0).starts_with("The last row is the sum"));
 }
 
 TEST(Table, ALaterCellSettlesTheDecimalMark) {

@@ -78,6 +78,7 @@ class CsvSource : public TableSource {
       for (Index j = range.begin; j < range.end; ++j) type_column(j);
     });
     for (Index j = 0; j < layout_.width; ++j) note_doubts(j);
+    note_unnamed_totals();
   }
 
   NumberGrid take_numbers() override {
@@ -291,6 +292,18 @@ class CsvSource : public TableSource {
           fmt::format("The cells of column {} differ in their currency or percent signs; "
                       "each number was taken as it is written.",
                       excerpt(columns[j].name)));
+    }
+  }
+
+  void note_unnamed_totals() {
+    std::vector<Index> measured;
+    for (Index j = 0; j < layout_.width; ++j) {
+      if (columns[j].type == ColumnType::number) measured.push_back(grid_columns_[j]);
+    }
+    if (ends_with_sums({grid_.data(), rows, grid_cols_}, measured)) {
+      notes.emplace_back(
+          "The last row is the sum of the others, and was read as data. To skip it, start it with "
+          "'Total'.");
     }
   }
 

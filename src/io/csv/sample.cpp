@@ -107,14 +107,29 @@ bool is_one_column(TextBlock block, const Sample& best, Spellings missing) {
                      [](const SampleRow& row) { return row.count(CellKind::text) == 0; });
 }
 
+bool has_text_with(const Sample& sample, char c) {
+  return std::ranges::any_of(sample.rows, [&](const SampleRow& row) {
+    for (Index j = 0; row.size() == sample.usual_size && j < row.size(); ++j) {
+      if (row.kinds[j] == CellKind::text && row.cells[j].find(c) != std::string::npos) return true;
+    }
+    return false;
+  });
+}
+
+/// Cells have spaces of their own, as in `red,box 3`. So spaces lose to a separator that they would
+/// leave inside text, unless that one cuts through quotes.
+bool spaces_beat(const Sample& by_spaces, const Sample& other) {
+  return !has_text_with(by_spaces, other.separator) || has_text_with(other, '"');
+}
+
 char choose_separator(TextBlock block, Spellings missing) {
   Sample best;
   double best_score = 0;
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
     if (block.text.find(separator) == std::string_view::npos) continue;
     Sample sample = split(block, separator, kRowsToJudgeSeparator, missing, false);
-    // Cells have spaces of their own, so spaces must do clearly better.
-    if (score(sample) <= best_score * (separator == ' ' ? 1.2 : 1)) continue;
+    if (score(sample) <= best_score) continue;
+    if (separator == ' ' && best_score > 0 && !spaces_beat(sample, best)) continue;
     best_score = score(sample);
     best = std::move(sample);
   }
