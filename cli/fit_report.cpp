@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <filesystem>
 
 #include "covey/error.h"
+#include "covey/fasta.h"
 #include "fit_summary.h"
 #include "io/text.h"
 
@@ -14,29 +16,51 @@ namespace {
 constexpr Index kMaxLevels = 1000;
 constexpr Index kMaxTextColumns = 50;
 
-/// The criteria for the values of k near a given one, from a sample where the rows are many.
-KEvidence evidence_near(const Fit& fit, Dataset& data, Method& method, FitRequest request) {
-  const Index rows = std::ssize(fit.labels);
-  const bool can_sample = data.given_numbers() && fit.details.transitions.size() == 0;
-  const auto plan = plan_comparison(fit.k, rows, can_sample);
-  if (!plan) return {};
-  request.k = {std::max<Index>(plan->min_k, fit.details.silhouettes ? 2 : 1), plan->max_k};
+/// Adds the criteria for the values of k near a given one, from a sample where the rows are many.
+void add_comparison(Report& report, Dataset& data, Method& method, FitRequest request) {
+  MethodDetails& details = report.details;
+  const Index rows = std::ssize(report.labels);
+  const auto plan = plan_comparison(report.k, rows, report.data && details.transitions.size() == 0);
+  if (!plan) return;
+  request.k = {std::max<Index>(plan->min_k, details.silhouettes ? 2 : 1), plan->max_k};
   request.report = false;
   Dataset sample = data.sample(plan->rows);
   try {
-    KEvidence evidence = method.fit(sample, request).evidence;
-    evidence.reason.insert(0, plan->preface);
-    return evidence;
+    const Fit wider = method.fit(sample, request);
+    report.evidence = wider.evidence;
+    report.evidence.reason.insert(0, plan->preface);
+    // The eigenvalues beyond the k-th are those that show a gap.
+    if (plan->rows == rows && wider.details.eigenvalues.size() > details.eigenvalues.size()) {
+      details.eigenvalues = wider.details.eigenvalues;
+    }
   } catch (const Interrupted&) {
     throw;
   } catch (const Error&) {
-    return {};  // the options, such as known states, allow no other k
+    return;  // the options, such as known states, allow no other k
   }
+}
+
+Categories letters_of(InputFile& file) {
+  const Fasta fasta = read_fasta(file);
+  Categories letters;
+  std::array<Label, 256> codes{};
+  codes.fill(-1);
+  for (const std::uint8_t letter : fasta.letters) {
+    if (codes[letter] < 0) {
+      codes[letter] = static_cast<Label>(letters.names.size());
+      letters.names.emplace_back(1, letter);
+    }
+    letters.codes.push_back(codes[letter]);
+  }
+  return letters;
 }
 
 std::vector<std::pair<std::string, Categories>> text_columns(Dataset& data, bool as_symbols) {
   std::vector<std::pair<std::string, Categories>> named;
-  if (!data.is_table()) return named;
+  if (!data.is_table()) {
+    if (is_fasta(data.file())) named.emplace_back("letter", letters_of(data.file()));
+    return named;
+  }
   const std::vector<Column>& columns = data.table().columns();
   std::vector<Index> places;
   for (Index j = 0; j < std::ssize(columns) && std::ssize(places) < kMaxTextColumns; ++j) {
@@ -73,11 +97,10 @@ std::string fit_report(const Fit& fit, Dataset& data, Method& method,
   report.columns = data.column_names();
   report.scaling = data.scaling();
   report.categories = text_columns(data, !report.data);
-  report.evidence =
-      fit.evidence.k.empty() ? evidence_near(fit, data, method, request) : fit.evidence;
-  report.objective_name = fit.objective.key == "sse" ? "SSE" : "log-likelihood";
+  report.evidence = fit.evidence;
   report.objective_history = fit.summary.objective_history;
   report.details = fit.details;
+  if (fit.evidence.k.empty()) add_comparison(report, data, method, request);
   return render_report(report, request.execution);
 }
 

@@ -69,8 +69,7 @@ struct Report {
   std::vector<std::pair<std::string, Categories>> categories;
 
   KEvidence evidence;
-  std::string objective_name;
-  std::vector<double> objective_history;
+  std::vector<double> objective_history;  ///< as in the fit's summary
   MethodDetails details;
 };
 

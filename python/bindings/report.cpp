@@ -75,7 +75,7 @@ const Bindings bindings([](nb::module_& m) {
       .def_rw("columns", &Report::columns)
       .def_rw("scaling", &Report::scaling)
       .def_rw("evidence", &Report::evidence)
-      .def_rw("objective_name", &Report::objective_name)
+
       .def_rw("objective_history", &Report::objective_history)
       .def_rw("details", &Report::details)
       .def("add_categories", add_categories)

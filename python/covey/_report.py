@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
 import os
 import warnings
@@ -86,13 +87,12 @@ def report(
         page.scaling = model._scaling()
     if summary := getattr(estimator, "summary_", None):
         page.notes = summary.warnings
-        page.objective_name = "SSE" if _goes_by_distance(estimator) else "log-likelihood"
         page.objective_history = summary.objective_history
     for name, column in _text_columns(X, chosen, given)[:_MAX_TEXT_COLUMNS]:
         _add_categories(page, name, column)
     _add_details(page.details, estimator, given)
     if compare_k:
-        page.evidence = _evidence(estimator, given, labels, page.k)
+        _add_comparison(page, estimator, given, labels)
 
     threads = as_threads(getattr(estimator, "n_threads", None))
     result = Report(page.render(labels, given.rows, threads))
@@ -251,27 +251,31 @@ def _add_details(details: _core.MethodDetails, estimator: Any, given: _Input) ->
         )
 
 
-def _evidence(estimator: Any, given: _Input, labels: NDArray[np.int32], k: int) -> _core.KEvidence:
-    """Empty where the estimator's parameters allow no other k."""
+def _add_comparison(
+    page: _core.Report, estimator: Any, given: _Input, labels: NDArray[np.int32]
+) -> None:
+    """Adds nothing where the estimator's parameters allow no other k."""
     usable = np.flatnonzero(labels >= 0)
-    plan = _core.plan_comparison(k, len(usable), not _is_hmm(estimator))
+    plan = _core.plan_comparison(page.k, len(usable), not _is_hmm(estimator))
     if plan is None or not (hasattr(estimator, "bic") or _goes_by_distance(estimator)):
-        return _core.KEvidence()
+        return
     rows = given.features[
         np.sort(np.random.default_rng(0).choice(usable, plan.rows, replace=False))
     ]
     template = _free_of_its_start(estimator)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            if _goes_by_distance(estimator):
-                evidence = _distance_evidence(template, rows, max(2, plan.min_k), plan.max_k)
-            else:
-                evidence = _bic_evidence(template, rows, given.lengths, plan.min_k, plan.max_k)
-    except ValueError:
-        return _core.KEvidence()
-    evidence.reason = plan.preface + evidence.reason
-    return evidence
+    with warnings.catch_warnings(), contextlib.suppress(ValueError):
+        warnings.simplefilter("ignore")
+        if _goes_by_distance(estimator):
+            evidence = _distance_evidence(template, rows, max(2, plan.min_k), plan.max_k)
+        else:
+            evidence = _bic_evidence(template, rows, given.lengths, plan.min_k, plan.max_k)
+        evidence.reason = plan.preface + evidence.reason
+        page.evidence = evidence
+        if page.details.eigenvalues and plan.rows == len(usable):
+            wider = template.set_params(n_clusters=plan.max_k).fit(rows)
+            page.details.eigenvalues = max(
+                page.details.eigenvalues, list(wider.eigenvalues_), key=len
+            )
 
 
 def _free_of_its_start(estimator: Any) -> Any:

@@ -8,9 +8,9 @@
 namespace covey {
 
 std::string_view name(ColumnType type) {
-  constexpr std::array<std::string_view, 9> kNames = {"number", "text",         "numbers and text",
-                                                      "date",   "row number",   "identifier",
-                                                      "label",  "mostly empty", "empty"};
+  constexpr std::array<std::string_view, 9> kNames = {
+      "number",     "text",        "numbers and text", "date", "row number",
+      "identifier", "class label", "mostly empty",     "empty"};
   return kNames.at(static_cast<std::size_t>(type));
 }
 

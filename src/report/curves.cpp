@@ -24,7 +24,7 @@ Plot curve(std::string x_title, const std::vector<double>& steps, std::string y_
         i < kMaxCurvePoints || i + 1 == count || i % divide_up(count, kMaxCurvePoints) == 0;
     if (kept) points.push_back({steps[i], values[i]});
   }
-  plot.line(points, "c0");
+  if (count > 1) plot.line(points, "c0");
   if (count <= 60) plot.markers(points, 0, 3.5);
   return plot;
 }
@@ -65,10 +65,16 @@ Html evidence_section(const Report& report) {
 Html convergence_section(const Report& report) {
   const std::vector<double>& history = report.objective_history;
   if (history.empty()) return {};
-  return section(
-      "Convergence", "The objective at each iteration of the fit that was kept.",
-      curve("iteration", from_one(history.size()), report.objective_name, history, kPageWidth)
-          .finish("The objective against the iteration"));
+  const MethodDetails& details = report.details;
+  const char* objective = !details.eigenvalues.empty() ? "sum of the eigenvalues"
+                          : details.silhouettes        ? "SSE, in the model's units,"
+                          : details.transitions.size() > 0
+                              ? "log-likelihood"
+                              : "log-likelihood per row (for a Bayesian fit, its lower bound)";
+  return section("Convergence",
+                 fmt::format("The {} at each iteration of the fit that was kept.", objective),
+                 curve("iteration", from_one(history.size()), "objective", history, kPageWidth)
+                     .finish("The objective against the iteration"));
 }
 
 Html eigenvalue_section(const Report& report) {

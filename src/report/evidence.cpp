@@ -24,7 +24,7 @@ KEvidence evidence_of(const KChoice& choice) {
 
 std::optional<Comparison> plan_comparison(Index k, Index rows, bool can_sample) {
   constexpr Index kMaxRows = 5000;
-  constexpr Index kMaxRowsOfSeries = 20000;
+  constexpr Index kMaxRowsOfSeries = 100'000;
   constexpr Index kMaxK = 50;
   if (k > kMaxK || rows < k + 3 || (!can_sample && rows > kMaxRowsOfSeries)) return std::nullopt;
   Comparison plan{std::max<Index>(1, k - 3),

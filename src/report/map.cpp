@@ -120,7 +120,7 @@ Html histogram_section(const Report& report, const Clusters& clusters) {
   const io::Moments& all = clusters.overall[0];
   if (all.count == 0) return {};
   Extent x =
-      Extent{report.scaling.apply(all.min, 0), report.scaling.apply(all.max, 0)}.padded(0.01);
+      Extent{report.scaling.apply(all.min, 0), report.scaling.apply(all.max, 0)}.padded(0.04);
   Index bins = std::clamp<Index>(2 * std::sqrt(all.count), 10, kBins);
   // Counts get a bin for each whole number, or some bins would catch more numbers than others.
   const Matrix<double> sample = complete_rows(report, clusters, clusters.sample);

@@ -88,7 +88,7 @@ Plot::Plot(Axis x, Axis y, double width, double height)
     label_width = std::max(label_width, kDigitWidth * io::count_characters(tick.label));
   }
   left_ = 28 + label_width;
-  bottom_ = height - (x_.ticks.empty() ? 4 : 22) - (x_.title.empty() ? 0 : 20);
+  bottom_ = height - (x_.ticks.empty() ? 8 : 22) - (x_.title.empty() ? 0 : 20);
 }
 
 Point Plot::pixel(Point point) const {

@@ -116,7 +116,7 @@ Html numeric_traits(const Report& report, const Clusters& clusters, Index place)
 /// The level of a text column that is most over-represented, if any clearly is.
 Html text_trait(const Report& report, const std::vector<CrossTable>& tables, Index place) {
   Html trait;
-  double best = 0.2;
+  double best = report.data ? 0.2 : 0.02;  // with symbols alone, small differences are all there is
   for (std::size_t t = 0; t < tables.size(); ++t) {
     for (Index level = 0; level < tables[t].levels(); ++level) {
       const double excess = tables[t].share(level, place) - tables[t].overall_share(level);

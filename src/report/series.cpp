@@ -76,7 +76,7 @@ Html series_charts(const Report& report, Index rows) {
               (!report.data ? 50
                : count == 1 ? 220
                             : 140) +
-                  (last ? 38 : 0));
+                  (last ? 34 : 0));
     for (const auto& [range, state] : stretches) {
       if (state < 0) continue;
       plot.boxes(std::vector<Point>{{edge(range.begin), y.low}, {edge(range.end), y.high}},
@@ -94,6 +94,11 @@ Html series_charts(const Report& report, Index rows) {
     charts += plot.finish("The series, shaded by state");
   }
   return charts;
+}
+
+std::string probability_text(double probability) {
+  if (probability > 0 && probability < 1e-9) return "≈ 0";
+  return io::readable(probability, probability > 0.999 ? 7 : 3);
 }
 
 }  // namespace
@@ -134,7 +139,7 @@ Html probabilities_section(const Report& report, const Clusters& clusters) {
     const bool last = place + 1 == strips;
     Plot plot(row_axis(rows, last),
               {"state " + cluster_name(report, state), {0, 1}, {{0, "0"}, {1, "1"}}}, kPageWidth,
-              last ? 114 : 76);
+              last ? 114 : 80);
     plot.area(outline, "dots " + color_class(state));
     charts += plot.finish("The probability of state " + cluster_name(report, state));
   }
@@ -153,9 +158,8 @@ Html transitions_section(const Report& report, const Clusters& clusters) {
     head.add("<th>{}</th>", cluster_tag(report, from));
     rows.add("<tr><th>{}</th>", cluster_tag(report, from));
     for (const Index to : clusters.listed) {
-      rows += tinted_cell(
-          -std::sqrt(transitions(from, to)),
-          Html("{}", io::readable(transitions(from, to), transitions(from, to) > 0.999 ? 6 : 3)));
+      rows += tinted_cell(-std::sqrt(transitions(from, to)),
+                          Html("{}", probability_text(transitions(from, to))));
     }
     const double leaving = 1 - transitions(from, from);
     rows.add("<td>{}</td></tr>\n", leaving > 0 ? io::readable(1 / leaving, 3) : "for ever");

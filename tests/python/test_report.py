@@ -152,6 +152,7 @@ def test_degenerate_data_still_gives_a_page(rows):
     assert not re.search(r"\bnan\b|\binf\b", page)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_page_stays_small_for_a_million_rows():
     rows = np.random.default_rng(0).normal(size=(1_000_000, 4)).astype(np.float32)
     for estimator in (KMeans(200, max_iter=2, effort=0), GaussianHMM(8, n_iter=2)):
