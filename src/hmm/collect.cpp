@@ -93,8 +93,9 @@ Expectation<HmmStatistics> expect(const HmmModel& model, const Sequences& data, 
 }  // namespace hmm
 
 HmmStatistics& HmmStatistics::operator+=(const HmmStatistics& other) {
-  hmm::add_to(starts, other.starts);
-  hmm::add_to(arcs, other.arcs);
+  if (starts.empty()) return *this = other;
+  add(starts, other.starts);
+  add(arcs, other.arcs);
   emission += other.emission;
   return *this;
 }

@@ -192,17 +192,15 @@ class PreparedDensities final : public PreparedEmission {
 
 }  // namespace
 
-void add_to(std::vector<double>& sum, const std::vector<double>& other) {
-  if (sum.empty()) {
-    sum = other;
-  } else if (!other.empty()) {
-    add(sum, other);
-  }
+Sums& Sums::operator+=(const Sums& other) {
+  const Index size = other.values_.size();
+  if (size > 0) add(std::span(use(size), size), other.values());
+  return *this;
 }
 
 EmissionTally& EmissionTally::operator+=(const EmissionTally& other) {
   statistics += other.statistics;
-  add_to(by_symbol, other.by_symbol);
+  by_symbol += other.by_symbol;
   return *this;
 }
 

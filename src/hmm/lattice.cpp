@@ -51,9 +51,9 @@ const double kLogLeastSafe = std::log(kernels::kLeastSafePrediction);
 }  // namespace
 
 Tally& Tally::operator+=(const Tally& other) {
-  add_to(starts, other.starts);
-  add_to(arcs[0], other.arcs[0]);
-  add_to(arcs[1], other.arcs[1]);
+  starts += other.starts;
+  arcs[0] += other.arcs[0];
+  arcs[1] += other.arcs[1];
   emission += other.emission;
   return *this;
 }
@@ -100,7 +100,8 @@ void Lattice::load(Semiring semiring, Pass pass) {
     runs_.push_back({{rows.begin + skipped, rows.end}, slots_ + skipped});
     slots_ += piece.rows.size();
   }
-  std::int32_t* emission_rows = emission_rows_.get(1, slots_).data();
+  std::int32_t* emission_rows = emission_rows_.get(1, slots_ + 1).data();
+  emission_rows[slots_] = 0;
   const EmissionTable table = reader_->read(runs_, slots_, semiring, emission_rows);
   for (Index s = 0; s < n_pieces(); ++s) {
     const std::span own(emission_rows + strands_[s].first, strands_[s].length);
@@ -146,6 +147,25 @@ void Lattice::run_forward(Semiring semiring, Pass pass, bool keep_rows) {
     kernels::forward(semiring, chain_.arcs(semiring, direction), trellis_,
                      {keep_rows, exact_zeros});
   }
+}
+
+bool Lattice::run_words(const Words& words, Semiring semiring, Pass pass) {
+  const auto suits = [&](const Piece& piece) {
+    return (pass == Pass::back || !piece.closes) && (piece.rows.size() - 1) % words.length() == 0;
+  };
+  if (!std::ranges::all_of(pieces_, suits)) return false;
+  load(semiring, pass);
+  for (Index s = 0; s < n_pieces(); ++s) {
+    kernels::Strand& strand = strands_[s];
+    words.spell({emission_rows_.get(1, slots_).data() + strand.first,
+                 static_cast<std::size_t>(strand.length)});
+    strand.length = (strand.length - 1) / words.length() + 1;
+    place(pieces_[s], pass == Pass::back ? Direction::back : Direction::ahead, semiring,
+          row(trellis_.forward, s, 0));
+  }
+  kernels::forward_words(semiring, words.arcs(), trellis_);
+  return std::ranges::min(strands_, {}, &kernels::Strand::extreme).extreme >=
+         kernels::kLeastSafePrediction;
 }
 
 void Lattice::run_backward(Semiring semiring) {
@@ -208,12 +228,14 @@ bool Lattice::hand_over(Index s, Semiring semiring, Pass pass, bool filtering, V
 }
 
 void Lattice::propagate(std::span<const Piece> pieces, Semiring semiring, Direction direction,
-                        Visit visit) {
+                        const std::optional<Words>& words, Visit visit) {
   const Pass pass = direction == Direction::ahead ? Pass::ahead : Pass::back;
   if (semiring == Semiring::scaled && logs_are_cheaper()) semiring = Semiring::log;
   until_exact(pieces, semiring, [&](Semiring current) {
-    load(current, pass);
-    run_forward(current, pass, false);
+    if (!words || current == Semiring::log || !run_words(*words, current, pass)) {
+      load(current, pass);
+      run_forward(current, pass, false);
+    }
     for (Index s = 0; s < n_pieces(); ++s) settled_[s] = hand_over(s, current, pass, false, visit);
     if (current != Semiring::scaled || std::ranges::count(settled_, 0) == 0 ||
         !std::ranges::all_of(pieces_, &Piece::whole)) {
@@ -256,7 +278,7 @@ void Lattice::smooth(std::span<const Piece> pieces, Tally* tally, Visit visit) {
 }
 
 void Lattice::count(Semiring semiring, Tally& tally) {
-  tally.starts.resize(chain_.states());
+  const std::span starts(tally.starts.use(chain_.states()), chain_.states());
   runs_.clear();
   for (Index s = 0; s < n_pieces(); ++s) {
     const auto rows_in = [&](double* table) {
@@ -272,15 +294,13 @@ void Lattice::count(Semiring semiring, Tally& tally) {
       scale(rows_in(trellis_.posteriors), weight);
       multiply(rows_in(trellis_.forward), weight, semiring);
     }
-    if (pieces_[s].opens) add(tally.starts, rows_in(trellis_.posteriors).first(chain_.states()));
+    if (pieces_[s].opens) add(starts, rows_in(trellis_.posteriors).first(chain_.states()));
     runs_.push_back({pieces_[s].own_rows(), strands_[s].first});
   }
   if (runs_.empty()) return;
   reader_->accumulate(runs_, trellis_.posteriors);
-  std::vector<double>& sums = tally.arcs[semiring == Semiring::log];
-  sums.resize(chain_.count_slots(semiring));
-  kernels::count_arcs(semiring, chain_.arcs(semiring, Direction::ahead), trellis_, slots_,
-                      sums.data());
+  double* sums = tally.arcs[semiring == Semiring::log].use(chain_.count_slots(semiring));
+  kernels::count_arcs(semiring, chain_.arcs(semiring, Direction::ahead), trellis_, slots_, sums);
 }
 
 void Lattice::trace_sparse(const kernels::Strand& strand, Label* path) const {

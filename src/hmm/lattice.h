@@ -10,6 +10,7 @@
 #include "hmm/plan.h"
 #include "hmm/prepared_chain.h"
 #include "hmm/reader.h"
+#include "hmm/words.h"
 
 namespace covey::hmm {
 
@@ -34,8 +35,8 @@ using Visit = FunctionRef<void(const Passed&)>;
 
 /// Sums over the rows, not yet in the model's terms.
 struct Tally {
-  std::vector<double> starts{};
-  std::vector<double> arcs[2] = {};  ///< from the scaled and from the log semiring
+  Sums starts{};
+  Sums arcs[2] = {};  ///< from the scaled and from the log semiring
   EmissionTally emission{};
 
   Tally& operator+=(const Tally& other);
@@ -49,7 +50,7 @@ class Lattice {
 
   /// Gives the gains and messages of all paths or, in the max semiring, of the best.
   void propagate(std::span<const Piece> pieces, Semiring semiring, Direction direction,
-                 Visit visit);
+                 const std::optional<Words>& words, Visit visit);
 
   /// Gives gains, messages and filtered probabilities. The rows after an impossible one are 0.
   void filter(std::span<const Piece> pieces, Visit visit);
@@ -79,6 +80,8 @@ class Lattice {
 
   void load(Semiring semiring, Pass pass);
   void run_forward(Semiring semiring, Pass pass, bool keep_rows);
+  /// Returns whether it could take all pieces, and is exact. If not, they must be loaded again.
+  bool run_words(const Words& words, Semiring semiring, Pass pass);
   void run_backward(Semiring semiring);
   /// Writes a checkpoint or the chain's own vector in the semiring's terms. Returns whether no
   /// value is too small for a prediction of 0 to be exact.

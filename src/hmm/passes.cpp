@@ -69,9 +69,10 @@ void Passes::sweep_checkpoints(Semiring semiring, Direction direction, bool with
   messages = Matrix<double>(std::ssize(blocks), chain_.states());
   std::vector<double> gains(blocks.size());
   const double tolerance = semiring == Semiring::max ? kMaxTolerance : kSumTolerance;
+  const std::optional<Words> words = Words::of(chain_, model_.emission, data_, semiring, direction);
   sweep(plan_, {direction, 0, tolerance, !chain_.one_way()}, messages, executor_,
         [&](std::span<const Piece> pieces, Deliver deliver) {
-          lattice().propagate(pieces, semiring, direction, [&](const Passed& passed) {
+          lattice().propagate(pieces, semiring, direction, words, [&](const Passed& passed) {
             gains[passed.piece.block] = passed.gain;
             deliver(passed.piece, passed.message);
           });
@@ -111,7 +112,7 @@ void Passes::require_possible() {
 std::vector<double> Passes::score() {
   sweep_checkpoints(Semiring::scaled, Direction::ahead);
   for_batches(plan_.n_whole_batches(), [&](std::span<const Piece> pieces) {
-    lattice().propagate(pieces, Semiring::scaled, Direction::ahead,
+    lattice().propagate(pieces, Semiring::scaled, Direction::ahead, {},
                         [&](const Passed& passed) { record(passed); });
   });
   // An infinite observation looks like an impossible one.
@@ -202,10 +203,12 @@ std::vector<double> Passes::collect(Visit visit, HmmStatistics& statistics) {
   });
   require_possible();
 
-  statistics = {std::move(tally.starts), std::vector<double>(model_.chain.transitions.n_arcs()),
+  const std::span<const double> starts = tally.starts.values();
+  statistics = {{starts.begin(), starts.end()},
+                std::vector<double>(model_.chain.transitions.n_arcs()),
                 emission_->finish(std::move(tally.emission))};
-  chain_.add_counts(Semiring::scaled, tally.arcs[0], statistics.arcs);
-  chain_.add_counts(Semiring::log, tally.arcs[1], statistics.arcs);
+  chain_.add_counts(Semiring::scaled, tally.arcs[0].values(), statistics.arcs);
+  chain_.add_counts(Semiring::log, tally.arcs[1].values(), statistics.arcs);
   const double least = kernels::kLeastPosterior * std::ranges::max(statistics.starts);
   for (double& count : statistics.arcs) count = count < least ? 0 : count;
   return totals_;

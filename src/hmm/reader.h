@@ -24,16 +24,28 @@ struct EmissionTable {
   double* reusable = nullptr;
 };
 
+/// Sums that kernels add to. They are aligned, and empty until first used.
+class Sums {
+ public:
+  /// Zeros, the first time.
+  double* use(Index size) {
+    if (values_.size() == 0) values_ = Buffer<double>(size, 0);
+    return values_.data();
+  }
+  std::span<const double> values() const { return values_; }
+  Sums& operator+=(const Sums& other);
+
+ private:
+  Buffer<double> values_;
+};
+
 /// What readers gather. Symbols are counted in a layout of their own, and turned once at the end.
 struct EmissionTally {
   EmissionStatistics statistics{};
-  std::vector<double> by_symbol{};
+  Sums by_symbol{};
 
   EmissionTally& operator+=(const EmissionTally& other);
 };
-
-/// Adds to a sum that may still be empty.
-void add_to(std::vector<double>& sum, const std::vector<double>& other);
 
 /// One for each thread. Tables have rows of `stride_for(states)` values.
 class Reader {

@@ -20,12 +20,13 @@ class PreparedSymbols final : public PreparedEmission {
 
   EmissionStatistics finish(EmissionTally tally) const override {
     EmissionStatistics statistics = empty_statistics(emission_);
-    if (tally.by_symbol.empty()) return statistics;
+    const std::span<const double> sums = tally.by_symbol.values();
+    if (sums.empty()) return statistics;
     auto& [weights, counts] = std::get<CategoricalStatistics>(statistics);
-    kernels::transpose(tally.by_symbol.data(), stride_, n_symbols(), probabilities_.rows(),
-                       counts[0].data(), n_symbols());
+    kernels::transpose(sums.data(), stride_, n_symbols(), probabilities_.rows(), counts[0].data(),
+                       n_symbols());
     for (Index symbol = 0; symbol <= n_symbols(); ++symbol) {
-      add(weights, std::span(&tally.by_symbol[symbol * stride_], weights.size()));
+      add(weights, sums.subspan(symbol * stride_, weights.size()));
     }
     return statistics;
   }
@@ -99,12 +100,11 @@ class SymbolReader final : public Reader {
 
   void accumulate(std::span<const Run> runs, const double* posteriors) override {
     const Index stride = prepared_.stride();
-    counts_.resize((prepared_.n_symbols() + 1) * stride);
+    double* counts = counts_.use((prepared_.n_symbols() + 1) * stride);
     for (const Run& run : runs) {
       std::int32_t* symbols = symbols_.get(1, run.rows.size()).data();
       read_symbols(run.rows, symbols);
-      kernels::add_rows({posteriors + run.slot * stride, run.rows.size(), stride}, symbols,
-                        counts_.data());
+      kernels::add_rows({posteriors + run.slot * stride, run.rows.size(), stride}, symbols, counts);
     }
   }
 
@@ -124,7 +124,7 @@ class SymbolReader final : public Reader {
   const Sequences& data_;
   Scratch<double> selection_;
   Scratch<std::int32_t> symbols_;
-  std::vector<double> counts_;
+  Sums counts_;
 };
 
 std::unique_ptr<Reader> PreparedSymbols::reader(const Sequences& data) const {

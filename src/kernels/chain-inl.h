@@ -20,8 +20,10 @@ using V = Vec<double>;
 constexpr Index kWidth = kLanes<double>;
 constexpr double kLogZero = -std::numeric_limits<double>::infinity();
 
-/// A register tile is 4 rows by 3 vectors: 12 sums, 3 weights and a broadcast fill AVX2.
+/// A register tile is 4 rows by 3 vectors: 12 sums, 3 weights and a broadcast fill AVX2. Twice the
+/// registers hold twice the vectors.
 constexpr int kTileRows = 4;
+constexpr int kTileVectors = 3 * kRegisters / 16;
 
 /// Added to every scaled backward value. It exceeds what underflow can take from one, so they are
 /// upper bounds, and it moves no posterior by as much as `kLeastPosterior`.
@@ -106,23 +108,31 @@ HWY_INLINE void dense_panel(const Arcs& arcs, const double* table, std::span<con
   for (; s + kTileRows <= std::ssize(strands); s += kTileRows) {
     dense_tile<S, kTileRows, Vectors>(arcs, table, strands.data(), s, state, initial, finish);
   }
+  // Two rows halve the traffic of weights, which limits a large chain.
+  if (Vectors == kTileVectors && s + 2 <= std::ssize(strands)) {
+    dense_tile<S, 2, kTileVectors>(arcs, table, strands.data(), s, state, initial, finish);
+    s += 2;
+  }
   for (; s < std::ssize(strands); ++s) {
     dense_tile<S, 1, Vectors>(arcs, table, strands.data(), s, state, initial, finish);
   }
 }
 
-/// Calls `body(state, vectors)` on panels that cover a row, with `vectors` a constant from 1 to 3.
+/// Calls `body(state, vectors)` on panels that cover a row, with `vectors` a constant.
 template <class Body>
 HWY_INLINE void for_panels(Index stride, const Body& body) {
   for (Index state = 0; state < stride;) {
     const Index left = (stride - state) / kWidth;
-    if (left == 1) {
+    if (left >= kTileVectors && left != kTileVectors + 1) {
+      body(state, std::integral_constant<int, kTileVectors>());
+      state += kTileVectors * kWidth;
+    } else if (left == 1) {
       body(state, std::integral_constant<int, 1>());
       state += kWidth;
-    } else if (left == 2 || left == 4) {
+    } else if (left == 2 || left == 4 || kTileVectors == 3) {
       body(state, std::integral_constant<int, 2>());
       state += 2 * kWidth;
-    } else {
+    } else if constexpr (kTileVectors > 3) {
       body(state, std::integral_constant<int, 3>());
       state += 3 * kWidth;
     }
@@ -130,7 +140,7 @@ HWY_INLINE void for_panels(Index stride, const Body& body) {
 }
 
 /// The shapes that get a loop of their own.
-enum class Layout { one_vector, dense, sparse };
+enum class Layout { one_vector, words, dense, sparse };
 
 /// Multiplies each strand's first row of `table` by the arcs, and hands the product plus `initial`
 /// to `finish(strand, first state, array of vectors)` in parts.

@@ -41,14 +41,15 @@ HWY_INLINE double rescale(double* row, Index stride, double& taken) {
 // The arguments are copies, which the stores cannot alias.
 template <Semiring S, Layout L>
 HWY_NOINLINE void run_forward(Arcs arcs, Trellis trellis, ForwardOptions options) {
-  if constexpr (L == Layout::one_vector) arcs.stride = kWidth;
+  constexpr bool kSmall = L == Layout::one_vector || L == Layout::words;
+  if constexpr (kSmall) arcs.stride = kWidth;
   const Index stride = arcs.stride;
   const Index row_mask = options.keep_rows ? -1 : 1;
   const std::span<Strand> all = trellis.strands;
   for (Index s = 0; s < std::ssize(all); ++s) {
     double* row = trellis.forward + all[s].first * stride;
     const double* emission = trellis.emissions + trellis.emission_rows[all[s].first] * stride;
-    for (Index j = 0; j < stride; j += kWidth) {
+    for (Index j = 0; L != Layout::words && j < stride; j += kWidth) {
       store(times<S>(load(row + j), load(emission + j)), row + j);
     }
     store(broadcast(1.0), trellis.extremes + s * kWidth);
@@ -57,11 +58,11 @@ HWY_NOINLINE void run_forward(Arcs arcs, Trellis trellis, ForwardOptions options
   const V zero = broadcast(S == Semiring::scaled ? 0.0 : kLogZero);
   std::span<Strand> strands = all;
   for (Index t = 1; !(strands = reaching(strands, t)).empty(); ++t) {
-    if constexpr (L == Layout::one_vector) {
+    if constexpr (kSmall) {
       const Range steps{t, strands.back().length};
       for (Index s = 0; s < std::ssize(strands); s += kGroup) {
-        forward_in_registers<S>(arcs, trellis, options,
-                                {s, std::min(s + kGroup, std::ssize(strands))}, steps);
+        forward_in_registers<S, L>(arcs, trellis, options,
+                                   {s, std::min(s + kGroup, std::ssize(strands))}, steps);
       }
       t = steps.end - 1;
       continue;
@@ -70,10 +71,12 @@ HWY_NOINLINE void run_forward(Arcs arcs, Trellis trellis, ForwardOptions options
     const auto emit = [&]<int N>(Index s, Index state, const V(&predicted)[N]) COVEY_INLINE_LAMBDA {
       const Index first = all[s].first;
       const double* emission = trellis.emissions + trellis.emission_rows[first + t] * stride;
+      const double* next = trellis.emissions + trellis.emission_rows[first + t + 1] * stride;
       V least = load(trellis.extremes + s * kWidth);
       COVEY_UNROLL
       for (Index v = 0; v < N; ++v) {
         const Index j = state + v * kWidth;
+        __builtin_prefetch(next + j);
         store(times<S>(predicted[v], load(emission + j)), table + first * stride + j);
         least = options.exact_zeros
                     ? hn::IfThenElse(predicted[v] == zero, least, hn::Min(least, predicted[v]))
@@ -162,6 +165,15 @@ void backward(Semiring semiring, const Arcs& reversed, const Trellis& trellis) {
   if constexpr (kWidth >= 4) run_backward<scaled, Layout::one_vector>(reversed, trellis);
 }
 
+void forward_words(Semiring semiring, const Arcs& matrices, const Trellis& trellis) {
+  using namespace chain;
+  using enum Semiring;
+  if constexpr (kWidth >= 4) {
+    if (semiring == max) return run_forward<max, Layout::words>(matrices, trellis, {false});
+    run_forward<scaled, Layout::words>(matrices, trellis, {false});
+  }
+}
+
 }  // namespace covey::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -176,6 +188,10 @@ void forward(Semiring semiring, const Arcs& arcs, const Trellis& trellis, Forwar
 
 void backward(Semiring semiring, const Arcs& reversed, const Trellis& trellis) {
   COVEY_DISPATCH(backward)(semiring, reversed, trellis);
+}
+
+void forward_words(Semiring semiring, const Arcs& matrices, const Trellis& trellis) {
+  COVEY_DISPATCH(forward_words)(semiring, matrices, trellis);
 }
 
 }  // namespace covey::kernels

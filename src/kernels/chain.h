@@ -58,7 +58,8 @@ struct Strand {
 /// Tables with a row of `Arcs::stride` values for each observation.
 struct Trellis {
   std::span<Strand> strands;  ///< longest first
-  /// Observation r has row emission_rows[r] of `emissions`, whose padding is 0.
+  /// Observation r has row emission_rows[r] of `emissions`, whose padding is 0. One more entry
+  /// is read, to prefetch.
   const double* emissions = nullptr;
   const std::int32_t* emission_rows = nullptr;
   double* forward = nullptr;
@@ -76,6 +77,10 @@ struct ForwardOptions {
 /// Expects each strand's prediction in its first row of `forward`. The log semiring takes sparse
 /// arcs only.
 void forward(Semiring semiring, const Arcs& arcs, const Trellis& trellis, ForwardOptions options);
+
+/// As `forward` without its emissions or rows, for states that fit one vector: step t multiplies by
+/// matrix emission_rows[t] of `matrices`. Not for the log semiring.
+void forward_words(Semiring semiring, const Arcs& matrices, const Trellis& trellis);
 
 /// Follows `forward`. Expects in each strand's last row of `backward` values whose product with
 /// that row of `forward` sums to 1. Writes the posteriors, and leaves backward value x emission.

@@ -14,7 +14,7 @@ namespace covey::kernels::HWY_NAMESPACE {
 namespace chain {
 
 /// A panel of this many rows of `backward` stays in the first-level cache.
-constexpr Index kCountRows = 96;
+constexpr Index kCountRows = 64;
 
 template <int Vectors>
 HWY_INLINE void count_tile(const double* sources, const double* targets, Index rows, Index stride,
@@ -45,7 +45,7 @@ HWY_INLINE void count_tile(const double* sources, const double* targets, Index r
 
 void count_dense(const Arcs arcs, const Trellis trellis, Index rows, double* sums) {
   const Index stride = arcs.stride;
-  HWY_ALIGN double packed[kCountRows * 3 * kWidth];
+  HWY_ALIGN double packed[kCountRows * kTileVectors * kWidth];
   for (Index begin = 1; begin < rows; begin += kCountRows) {
     const Index count = std::min(kCountRows, rows - begin);
     for_panels(stride, [&](Index state, auto vectors) COVEY_INLINE_LAMBDA {

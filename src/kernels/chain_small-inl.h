@@ -31,17 +31,22 @@ struct Group {
     }
   }
 
-  HWY_INLINE void advance(const Arcs& arcs, V initial) {
+  /// `matrix_of(r)` gives the weights for strand r.
+  template <class MatrixOf>
+  HWY_INLINE void advance(Index states, V initial, const MatrixOf& matrix_of) {
+    const double* matrices[kGroup];
+    COVEY_UNROLL
+    for (Index r = 0; r < kGroup; ++r) matrices[r] = matrix_of(r);
     V sums[kGroup];
     COVEY_UNROLL
     for (V& sum : sums) sum = initial;
     COVEY_UNROLL
     for (Index i = 0; i < kWidth; ++i) {
-      if (i > 0 && i >= arcs.states) break;
+      if (i > 0 && i >= states) break;
       const auto source = hn::IndicesFromVec(Tag<double>(), broadcast<std::int64_t>(i));
-      const V weights = load(arcs.weights + i * kWidth);
       COVEY_UNROLL
       for (Index r = 0; r < kGroup; ++r) {
+        const V weights = load(matrices[r] + i * kWidth);
         const V from = hn::TableLookupLanes(rows[r], source);
         sums[r] =
             S == Semiring::max && i == 0 ? from + weights : add_product<S>(sums[r], from, weights);
@@ -84,7 +89,7 @@ struct Group {
 };
 
 /// The `steps` of `forward` for a group whose strands all have those rows.
-template <Semiring S>
+template <Semiring S, Layout L>
 HWY_NOINLINE void forward_in_registers(Arcs arcs, Trellis trellis, ForwardOptions options,
                                        Range strands, Range steps) {
   const Index row_mask = options.keep_rows ? -1 : 1;
@@ -95,7 +100,10 @@ HWY_NOINLINE void forward_in_registers(Arcs arcs, Trellis trellis, ForwardOption
   std::int64_t taken[kGroup] = {};
   Index rescalings = 0;
   for (Index t = steps.begin; t < steps.end; ++t) {
-    group.advance(arcs, zero);
+    const auto input = [&](Index r) { return Index{trellis.emission_rows[group.firsts[r] + t]}; };
+    group.advance(arcs.states, zero, [&](Index r) {
+      return arcs.weights + (L == Layout::words ? input(r) * arcs.states * kWidth : 0);
+    });
     if (S == Semiring::scaled && options.exact_zeros) {
       COVEY_UNROLL
       for (const V& row : group.rows)
@@ -105,9 +113,8 @@ HWY_NOINLINE void forward_in_registers(Arcs arcs, Trellis trellis, ForwardOption
       for (const V& row : group.rows) least = hn::Min(least, row);
     }
     COVEY_UNROLL
-    for (Index r = 0; r < kGroup; ++r) {
-      const Index emission = trellis.emission_rows[group.firsts[r] + t];
-      group.rows[r] = times<S>(group.rows[r], load(trellis.emissions + emission * kWidth));
+    for (Index r = 0; r < (L == Layout::words ? 0 : kGroup); ++r) {
+      group.rows[r] = times<S>(group.rows[r], load(trellis.emissions + input(r) * kWidth));
     }
     if (S == Semiring::scaled && rescales_at(t)) {
       group.rescale(arcs.states, trellis.scales + t, taken);
@@ -133,7 +140,8 @@ HWY_NOINLINE void backward_in_registers(Arcs reversed, Trellis trellis, Range st
     greatest[r] = load(trellis.extremes + (strands.begin + std::min(r, group.count - 1)) * kWidth);
   }
   for (Index t = steps.end - 1; t >= steps.begin; --t) {
-    group.advance(reversed, broadcast(kBackwardFloor));
+    group.advance(reversed.states, broadcast(kBackwardFloor),
+                  [&](Index) { return reversed.weights; });
     COVEY_UNROLL
     for (Index r = 0; r < kGroup; ++r) {
       if (r >= group.count) break;

@@ -84,9 +84,17 @@ void copy_columns(MatrixView<double> table, Index columns, double* to) {
 }
 
 void add_rows(MatrixView<double> table, const std::int32_t* targets, double* sums) {
+  using namespace chain;
+  if (table.cols() == kWidth) {
+    for (Index r = 0; r < table.rows(); ++r) {
+      double* sum = sums + targets[r] * kWidth;
+      store(load(sum) + load(table.data() + r * kWidth), sum);
+    }
+    return;
+  }
   for (Index r = 0; r < table.rows(); ++r) {
     double* sum = sums + targets[r] * table.cols();
-    for (Index j = 0; j < table.cols(); j += chain::kWidth) {
+    for (Index j = 0; j < table.cols(); j += kWidth) {
       store(load(sum + j) + load(&table(r, j)), sum + j);
     }
   }

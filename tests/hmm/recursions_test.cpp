@@ -215,6 +215,18 @@ TEST(Recursions, LongSequencesMatchTheReference) {
   }
 }
 
+TEST(Recursions, WordsOfSymbolsMatchTheReference) {
+  Random random(5);
+  // Long enough for words of four, and of two.
+  for (const auto& [k, n_symbols] : {std::pair<Index, Index>{2, 3}, {3, 9}}) {
+    for (const double decades : {1.0, 200.0}) {
+      const HmmModel model{random_chain(k, 0, decades, random),
+                           CategoricalEmission{{random_rows(k, n_symbols, 0, decades, random)}}};
+      expect_right(drawn(model, {17'000, 4999}, 0.02, random), recurse);
+    }
+  }
+}
+
 // Each pass alone loses the state that wins overall, so the two agree with each other, wrongly.
 TEST(Recursions, AStateThatBothPassesLoseIsKept) {
   for (const Index run : {400, 3000}) {
