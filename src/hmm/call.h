@@ -1,17 +1,19 @@
 // What the public functions share.
 #pragma once
 
+#include "hmm/observations.h"
 #include "hmm/passes.h"
 
 namespace covey::hmm {
 
 /// Checks a model and its data, and readies one pass over them.
 struct Call {
-  /// With `weighted`, sequences of weight 0 are left out.
+  /// `rereads` says that the pass reads a long sequence more than once.
   Call(const HmmModel& model, const Sequences& data, const Execution& execution,
-       bool weighted = false);
+       bool rereads = true);
 
   Executor executor;
+  std::optional<Compacted> compacted;
   Plan plan;
   Passes passes;
 };

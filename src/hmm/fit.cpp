@@ -47,14 +47,14 @@ class Trainer {
  public:
   Trainer(const Sequences& data, const Outline& outline, const HmmOptions& options,
           const Executor& executor)
-      : data_(data),
+      : data_(outline.model.emission, data, executor),
         plan_(data, outline.model.n_states(), true),
         update_(outline.update),
         options_(options),
         executor_(executor) {}
 
   Expectation<HmmStatistics> collect(const HmmModel& model) const {
-    return expect(model, data_, plan_, options_.training, {}, executor_);
+    return expect(model, data_.sequences(), plan_, options_.training, {}, executor_);
   }
 
   StepResult operator()(Iterate& iterate) const {
@@ -66,7 +66,7 @@ class Trainer {
 
   EmOptions stopping() const {
     if (options_.tol) return {options_.max_iter, *options_.tol, StoppingRule::last_gain};
-    return {options_.max_iter, kGainPerRow * weighted_rows(data_)};
+    return {options_.max_iter, kGainPerRow * weighted_rows(data_.sequences())};
   }
 
   EmRun<Iterate> run(HmmModel model) const {
@@ -79,7 +79,7 @@ class Trainer {
   }
 
  private:
-  Sequences data_;
+  Compacted data_;
   Plan plan_;
   const HmmUpdate& update_;
   const HmmOptions& options_;

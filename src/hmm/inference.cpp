@@ -10,18 +10,21 @@ namespace covey {
 namespace hmm {
 namespace {
 
-const Sequences& checked(const HmmModel& model, const Sequences& data, const Executor& executor) {
+std::optional<Compacted> admit(const HmmModel& model, const Sequences& data, bool rereads,
+                               const Executor& executor) {
   validate(model);
   check_call(model.emission, data, executor);
-  return data;
+  if (!rereads) return {};
+  return Compacted(model.emission, data, executor);
 }
 
 }  // namespace
 
-Call::Call(const HmmModel& model, const Sequences& data, const Execution& execution, bool weighted)
+Call::Call(const HmmModel& model, const Sequences& data, const Execution& execution, bool rereads)
     : executor(execution),
-      plan(checked(model, data, executor), model.n_states(), weighted),
-      passes(model, data, plan, executor) {}
+      compacted(admit(model, data, rereads, executor)),
+      plan(data, model.n_states()),
+      passes(model, compacted ? compacted->sequences() : data, plan, executor) {}
 
 void check_table(MatrixView<double> table, const Sequences& data, Index states) {
   require<ParameterError>(table.rows() == data.rows() && table.cols() == states,
@@ -74,7 +77,7 @@ void validate(const HmmModel& model) {
 
 std::vector<double> log_likelihoods(const HmmModel& model, const Sequences& data,
                                     const Execution& execution) {
-  return hmm::Call(model, data, execution).passes.score();
+  return hmm::Call(model, data, execution, false).passes.score();
 }
 
 double log_likelihood(const HmmModel& model, const Sequences& data, const Execution& execution) {

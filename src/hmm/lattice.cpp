@@ -322,12 +322,15 @@ void Lattice::decode(std::span<const Piece> pieces, FunctionRef<Label(const Piec
                      Visit visit) {
   until_exact(pieces, Semiring::max, [&](Semiring max) {
     load(max, Pass::both);
-    run_forward(max, Pass::both, true);
+    const bool small = chain_.stride() == kernels::chain_lanes();
+    if (small) trellis_.choices = choices_.get(slots_, chain_.stride()).data();
+    run_forward(max, Pass::both, !small);
     gains_.resize(n_pieces());
     std::ranges::fill(message_, 0);
     for (Index s = 0; s < n_pieces(); ++s) {
       const bool closes = pieces_[s].closes;
-      const Best best = best_sum(row(trellis_.forward, s, strands_[s].length - 1),
+      const Index steps = strands_[s].length - 1;
+      const Best best = best_sum(row(trellis_.forward, s, small ? steps % 2 : steps),
                                  closes ? chain_.end(max) : message_.data(), chain_.states());
       const Label given = closes ? -1 : last_state(pieces_[s]);
       strands_[s].state = given < 0 ? best.state : given;

@@ -112,6 +112,7 @@ class Lattice {
   Scratch<double> forward_, backward_, posteriors_, scales_, extremes_;
   Scratch<std::int32_t> emission_rows_;
   Scratch<Label> path_;
+  Scratch<std::uint8_t> choices_;
 };
 
 }  // namespace covey::hmm

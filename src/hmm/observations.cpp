@@ -7,6 +7,7 @@
 #include "core/validate.h"
 #include "emissions/arrays.h"
 #include "emissions/overloaded.h"
+#include "kernels/chain_tables.h"
 
 namespace covey::hmm {
 namespace {
@@ -172,6 +173,41 @@ void copy_rows(const Sequences& data, Range rows, double* to) {
   double* end = data.observations.visit(
       [&](auto view) { return std::copy(view.row(rows.begin), view.row(rows.end), to); });
   if (data.missing_value) std::replace(to, end, *data.missing_value, double{NAN});
+}
+
+Compacted::Compacted(const HmmEmission& emission, const Sequences& data, const Executor& executor)
+    : sequences_(data) {
+  // Fewer rows stay in the cache anyway, and a copy of more would take too much memory.
+  constexpr Range kWorthwhileRows{1 << 17, 1 << 26};
+  const bool bytes = data.observations.visit([](auto view) { return sizeof(*view.data()) == 1; });
+  if (bytes || !reads_symbols(emission, data) || data.rows() < kWorthwhileRows.begin ||
+      data.rows() > kWorthwhileRows.end) {
+    return;
+  }
+  const Index count = std::get<CategoricalEmission>(emission).probabilities[0].cols();
+  if (count > std::numeric_limits<std::uint8_t>::max()) return;
+  bytes_ = Buffer<std::uint8_t>(data.rows());
+  executor.for_blocks(data.rows(), kValuesPerTask, [&](Range task) {
+    std::int32_t symbols[kValuesPerCopy];
+    for (Index begin = task.begin; begin < task.end; begin += kValuesPerCopy) {
+      const Range rows{begin, std::min(begin + kValuesPerCopy, task.end)};
+      read_symbols(emission, data, rows, symbols);
+      std::copy_n(symbols, rows.size(), &bytes_[begin]);
+    }
+  });
+  sequences_.observations = MatrixView(bytes_.data(), data.rows(), Index{1});
+  sequences_.missing_value = count;
+}
+
+void read_symbols(const HmmEmission& emission, const Sequences& data, Range rows,
+                  std::int32_t* symbols) {
+  const Index count = std::get<CategoricalEmission>(emission).probabilities[0].cols();
+  const bool valid = data.observations.visit([&](auto view) {
+    return kernels::read_symbols(std::span(view.row(rows.begin), view.row(rows.end)),
+                                 static_cast<std::int32_t>(count), data.missing_value.value_or(NAN),
+                                 symbols);
+  });
+  if (!valid) check_observations(emission, data, Executor({1}));
 }
 
 Range rows_of(const Sequences& data, Index sequence) {

@@ -1,6 +1,7 @@
 // Checking and reading the rows of `Sequences`.
 #pragma once
 
+#include "core/buffer.h"
 #include "core/executor.h"
 #include "covey/hmm.h"
 
@@ -28,6 +29,23 @@ bool reads_symbols(const HmmEmission& emission, const Sequences& data);
 
 /// Copies rows as doubles, with NaN for missing values.
 void copy_rows(const Sequences& data, Range rows, double* to);
+
+/// Checks and copies the symbols of a single column. A missing one gets the number after the last.
+void read_symbols(const HmmEmission& emission, const Sequences& data, Range rows,
+                  std::int32_t* symbols);
+
+/// Sequences that will be read several times. Long ones of few symbols are copied as bytes.
+class Compacted {
+ public:
+  /// `data` must have passed `check_call`.
+  Compacted(const HmmEmission& emission, const Sequences& data, const Executor& executor);
+
+  const Sequences& sequences() const { return sequences_; }
+
+ private:
+  Sequences sequences_;
+  Buffer<std::uint8_t> bytes_;
+};
 
 /// The rows of one sequence.
 Range rows_of(const Sequences& data, Index sequence);

@@ -14,8 +14,6 @@ constexpr Index kLargestTable = 4 << 20;
 
 /// Blocks cost a second forward and backward pass, so they start where tables get large.
 constexpr Index kLongSequence = 4096;
-/// From here, blocks also pay for a sequence that would leave lanes and threads idle.
-constexpr Index kLoneSequence = 1600;
 /// Less work than this, in multiplications, is not worth a thread.
 constexpr Index kLeastBatchWork = 400'000;
 
@@ -30,8 +28,7 @@ Index block_length(Index sequence_length) {
 }
 
 Plan::Plan(const Sequences& data, Index states, bool weighted) {
-  const Index longest_whole = std::min({kLongSequence, kLargestTable / row_values(states),
-                                        std::max(kLoneSequence, data.rows() / 4)});
+  const Index longest_whole = std::min(kLongSequence, kLargestTable / row_values(states));
   std::vector<Piece> blocks;
   for_each_sequence(data, [&](Index sequence, Range rows) {
     if (weighted && weight_of(data, sequence) == 0) return;

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "emissions/arrays.h"
 #include "emissions/worker.h"
 #include "hmm/observations.h"
@@ -89,7 +87,8 @@ class SymbolReader final : public Reader {
                      std::int32_t* emission_rows) override {
     const bool few = 4 * data_.rows() < prepared_.n_symbols();
     if (few) std::fill_n(emission_rows, slots, prepared_.n_symbols());
-    for (const Run& run : runs) read_symbols(run.rows, emission_rows + run.slot);
+    for (const Run& run : runs)
+      read_symbols(prepared_.emission(), data_, run.rows, emission_rows + run.slot);
     if (!few) return {prepared_.table(semiring), prepared_.n_symbols()};
     // A short call on a large vocabulary does not pay for turning the whole table.
     const MatrixSpan<double> rows = selection_.get(slots + 1, prepared_.stride());
@@ -103,7 +102,7 @@ class SymbolReader final : public Reader {
     double* counts = counts_.use((prepared_.n_symbols() + 1) * stride);
     for (const Run& run : runs) {
       std::int32_t* symbols = symbols_.get(1, run.rows.size()).data();
-      read_symbols(run.rows, symbols);
+      read_symbols(prepared_.emission(), data_, run.rows, symbols);
       kernels::add_rows({posteriors + run.slot * stride, run.rows.size(), stride}, symbols, counts);
     }
   }
@@ -111,15 +110,6 @@ class SymbolReader final : public Reader {
   EmissionTally take_tally() override { return {.by_symbol = std::exchange(counts_, {})}; }
 
  private:
-  void read_symbols(Range rows, std::int32_t* symbols) const {
-    const bool valid = data_.observations.visit([&](auto view) {
-      return kernels::read_symbols(std::span(view.row(rows.begin), view.row(rows.end)),
-                                   prepared_.n_symbols(), data_.missing_value.value_or(NAN),
-                                   symbols);
-    });
-    if (!valid) check_observations(prepared_.emission(), data_, Executor({1}));
-  }
-
   const PreparedSymbols& prepared_;
   const Sequences& data_;
   Scratch<double> selection_;

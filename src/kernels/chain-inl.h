@@ -139,8 +139,8 @@ HWY_INLINE void for_panels(Index stride, const Body& body) {
   }
 }
 
-/// The shapes that get a loop of their own.
-enum class Layout { one_vector, words, dense, sparse };
+/// The shapes that get a loop of their own. `choices` and `words` are of one vector too.
+enum class Layout { one_vector, choices, words, dense, sparse };
 
 /// Multiplies each strand's first row of `table` by the arcs, and hands the product plus `initial`
 /// to `finish(strand, first state, array of vectors)` in parts.

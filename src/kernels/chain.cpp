@@ -41,7 +41,7 @@ HWY_INLINE double rescale(double* row, Index stride, double& taken) {
 // The arguments are copies, which the stores cannot alias.
 template <Semiring S, Layout L>
 HWY_NOINLINE void run_forward(Arcs arcs, Trellis trellis, ForwardOptions options) {
-  constexpr bool kSmall = L == Layout::one_vector || L == Layout::words;
+  constexpr bool kSmall = L != Layout::dense && L != Layout::sparse;
   if constexpr (kSmall) arcs.stride = kWidth;
   const Index stride = arcs.stride;
   const Index row_mask = options.keep_rows ? -1 : 1;
@@ -141,6 +141,9 @@ template <Semiring S>
 void forward_in_layout(const Arcs& arcs, const Trellis& trellis, ForwardOptions options) {
   if (!arcs.dense()) return run_forward<S, Layout::sparse>(arcs, trellis, options);
   if (arcs.stride > kWidth) return run_forward<S, Layout::dense>(arcs, trellis, options);
+  if constexpr (kWidth >= 4 && S == Semiring::max) {
+    if (trellis.choices != nullptr) return run_forward<S, Layout::choices>(arcs, trellis, options);
+  }
   if constexpr (kWidth >= 4) run_forward<S, Layout::one_vector>(arcs, trellis, options);
 }
 

@@ -66,7 +66,10 @@ struct Trellis {
   double* backward = nullptr;
   double* posteriors = nullptr;  ///< may be `emissions`, if row r belongs to observation r
   double* scales = nullptr;      ///< one for each observation
-  double* extremes = nullptr;    ///< scratch: one vector for each strand
+  /// If set, a max pass over states that fit one vector writes each state's best predecessor here,
+  /// and `trace_back` reads that in place of the rows of `forward`.
+  std::uint8_t* choices = nullptr;
+  double* extremes = nullptr;  ///< scratch: one vector for each strand
 };
 
 struct ForwardOptions {

@@ -56,6 +56,34 @@ struct Group {
     for (Index r = 0; r < kGroup; ++r) rows[r] = sums[r];
   }
 
+  /// As `advance` in the max semiring. Writes each state's last best source, as a byte.
+  HWY_INLINE void choose(const Arcs& arcs, std::uint8_t* choices) {
+    const Tag<std::uint64_t> wide;
+    const hn::Rebind<std::uint8_t, Tag<std::uint64_t>> bytes;
+    V best[kGroup];
+    Vec<std::uint64_t> sources[kGroup];
+    COVEY_UNROLL
+    for (Index i = 0; i < kWidth; ++i) {
+      if (i > 0 && i >= arcs.states) break;
+      const auto source = broadcast<std::uint64_t>(i);
+      const auto lanes = hn::IndicesFromVec(Tag<double>(), source);
+      const V weights = load(arcs.weights + i * kWidth);
+      COVEY_UNROLL
+      for (Index r = 0; r < kGroup; ++r) {
+        const V score = hn::TableLookupLanes(rows[r], lanes) + weights;
+        sources[r] =
+            i == 0 ? source
+                   : hn::IfThenElse(hn::RebindMask(wide, score >= best[r]), source, sources[r]);
+        best[r] = i == 0 ? score : hn::Max(best[r], score);
+      }
+    }
+    COVEY_UNROLL
+    for (Index r = 0; r < kGroup; ++r) {
+      rows[r] = best[r];
+      hn::StoreU(hn::TruncateTo(bytes, sources[r]), bytes, choices + firsts[r] * kWidth);
+    }
+  }
+
   /// As `rescale`, with the biased exponents added to `taken`.
   HWY_INLINE void rescale(Index states, double* scales, std::int64_t* taken) {
     const Tag<std::int64_t> bits;
@@ -101,9 +129,13 @@ HWY_NOINLINE void forward_in_registers(Arcs arcs, Trellis trellis, ForwardOption
   Index rescalings = 0;
   for (Index t = steps.begin; t < steps.end; ++t) {
     const auto input = [&](Index r) { return Index{trellis.emission_rows[group.firsts[r] + t]}; };
-    group.advance(arcs.states, zero, [&](Index r) {
-      return arcs.weights + (L == Layout::words ? input(r) * arcs.states * kWidth : 0);
-    });
+    if constexpr (L == Layout::choices) {
+      group.choose(arcs, trellis.choices + t * kWidth);
+    } else {
+      group.advance(arcs.states, zero, [&](Index r) {
+        return arcs.weights + (L == Layout::words ? input(r) * arcs.states * kWidth : 0);
+      });
+    }
     if (S == Semiring::scaled && options.exact_zeros) {
       COVEY_UNROLL
       for (const V& row : group.rows)

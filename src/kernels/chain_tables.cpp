@@ -94,7 +94,9 @@ void add_rows(MatrixView<double> table, const std::int32_t* targets, double* sum
   }
   for (Index r = 0; r < table.rows(); ++r) {
     double* sum = sums + targets[r] * table.cols();
+    const double* later = sums + targets[std::min(r + 4, table.rows() - 1)] * table.cols();
     for (Index j = 0; j < table.cols(); j += kWidth) {
+      __builtin_prefetch(later + j);
       store(load(sum + j) + load(&table(r, j)), sum + j);
     }
   }
@@ -113,7 +115,8 @@ bool read_symbols(std::span<const T> values, std::int32_t count, double missing,
       symbols[i] = static_cast<std::int32_t>(values[i]);
       greatest = std::max(greatest, static_cast<Wide>(values[i]));
     }
-    if (greatest < static_cast<Wide>(count) && !(missing >= 0 && missing < count)) return true;
+    const auto limit = static_cast<Wide>(count) + (missing == count ? 1 : 0);
+    if (greatest < limit && !(missing >= 0 && missing < count)) return true;
   }
   for (Index i = 0; i < size; ++i) {
     const auto value = static_cast<double>(values[i]);

@@ -91,24 +91,18 @@ HWY_INLINE Label predecessor(const double* values, const double* weights, Index 
   return static_cast<Label>(j + std::bit_width(bits | 1U) - 1);
 }
 
-HWY_INLINE void trace_strands(MatrixView<double> incoming, const Trellis trellis, Index stride,
-                              Label* path) {
-  const std::span<Strand> all = trellis.strands;
-  const auto last_state = static_cast<Label>(incoming.rows() - 1);
+/// `predecessor_of(row, state)` gives the state in the row before.
+template <class PredecessorOf>
+HWY_INLINE void trace_strands(std::span<const Strand> strands, Label* path,
+                              const PredecessorOf& predecessor_of) {
   Index started = 0;
-  for (Index t = all.front().length; t > 0; --t) {
-    for (const Strand& strand : all.first(started)) {
+  for (Index t = strands.front().length; t > 0; --t) {
+    for (const Strand& strand : strands.first(started)) {
       const Index row = strand.first + t;
-      const Index state = path[row];
-      const double* scores = trellis.forward + row * stride;
-      const double emission = trellis.emissions[trellis.emission_rows[row] * stride + state];
-      // On an impossible path even the padding ties.
-      path[row - 1] =
-          std::min(last_state, predecessor(scores - stride, incoming.data() + state * stride,
-                                           stride, emission, scores[state]));
+      path[row - 1] = predecessor_of(row, Index{path[row]});
     }
-    for (; started < std::ssize(all) && all[started].length == t; ++started) {
-      path[all[started].first + t - 1] = all[started].state;
+    for (; started < std::ssize(strands) && strands[started].length == t; ++started) {
+      path[strands[started].first + t - 1] = strands[started].state;
     }
   }
 }
@@ -136,8 +130,20 @@ void forward_skipping(const RankedArcs& arcs, const Trellis& trellis, ForwardOpt
 
 void trace_back(MatrixView<double> incoming, const Trellis& trellis, Label* path) {
   using namespace chain;
-  if (incoming.cols() == kWidth) return trace_strands(incoming, trellis, kWidth, path);
-  trace_strands(incoming, trellis, incoming.cols(), path);
+  if (const std::uint8_t* choices = trellis.choices) {
+    return trace_strands(trellis.strands, path, [choices](Index row, Index state) {
+      return choices[row * kWidth + state];
+    });
+  }
+  const Index stride = incoming.cols();
+  trace_strands(trellis.strands, path, [=](Index row, Index state) COVEY_INLINE_LAMBDA {
+    const double* scores = trellis.forward + row * stride;
+    const double emission = trellis.emissions[trellis.emission_rows[row] * stride + state];
+    // On an impossible path even the padding ties.
+    return std::min(
+        static_cast<Label>(incoming.rows() - 1),
+        predecessor(scores - stride, incoming.row(state), stride, emission, scores[state]));
+  });
 }
 
 }  // namespace covey::kernels::HWY_NAMESPACE

@@ -160,6 +160,28 @@ def test_every_form_of_input():
     assert symbols.score([0, None, 1]) == symbols.score([0, np.nan, 1])
 
 
+def test_short_calls_on_a_large_vocabulary_and_long_ones_on_a_small():
+    ours, theirs = random_model(hmm, "CategoricalHMM"), random_model(peer, "CategoricalHMM")
+    X = ours.sample(140_000, 0)[0]
+    assert_allclose(
+        ours.predict_proba(X), theirs.set_params(implementation="scaling").predict_proba(X)
+    )
+    assert (
+        ours.decode(np.r_[X, [[np.nan]]])[0]
+        < ours.decode(X)[0]
+        == pytest.approx(theirs.decode(X)[0])
+    )
+    with pytest.raises(ValueError, match="symbol 5 at row 140000"):
+        ours.decode(np.r_[X, [[5]]])
+    ours.emissionprob_ = theirs.emissionprob_ = np.random.default_rng(0).dirichlet([1] * 50_000, 3)
+    X = np.array([[49_999], [7], [7], [0]])
+    assert ours.score(X) == pytest.approx(theirs.set_params(n_features=None).score(X))
+    assert ours.forecast(X).observations.shape == (1, 50_000)
+    ours.emissionprob_[1, 99] += 0.1
+    with pytest.raises(ValueError, match="sum of"):
+        ours.score(X)
+
+
 def test_supervised_strings_are_counted():
     words = [["the", "dog", "runs"], ["the", "runs"], ["dog", "runs", "runs"]]
     tags = [["D", "N", "V"], ["D", "N"], ["N", "V", "V"]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +14,8 @@ from covey.hmm import _sequences
 from covey.hmm._base import BaseHMM
 from covey.hmm._parameters import Doubles, Getter, prior, shaped
 from covey.hmm._sequences import Sequences
+
+_LARGE_TABLE = 1 << 17
 
 
 def _as_floats(symbols: ArrayLike) -> list[float] | None:
@@ -124,11 +127,30 @@ class CategoricalHMM(BaseHMM):
         ]
         data.missing_value = _sequences.UNKNOWN
 
-    def _set_emission(self, model: _core.HmmModel, get: Getter) -> None:
+    def _table(self, get: Getter) -> Doubles | None:
         count = len(self.symbols_) if hasattr(self, "symbols_") else self.n_features
-        model.set_categorical(
-            shaped("emissionprob_", get("emissionprob_"), self.n_components, count)
-        )
+        return shaped("emissionprob_", get("emissionprob_"), self.n_components, count)
+
+    def _set_emission(self, model: _core.HmmModel, get: Getter) -> None:
+        model.set_categorical(self._table(get))
+
+    def _native_problem(self, data: Sequences) -> tuple[_core.HmmModel, _core.Sequences]:
+        """A few rows do not pay for a copy of a large vocabulary: the other symbols become one."""
+        if np.size(self._required("emissionprob_")) < _LARGE_TABLE or data.rows.dtype.kind != "i":
+            return super()._native_problem(data)
+        table, codes = self._table(self._required), data.rows.ravel()
+        if (
+            table is None
+            or not 0 < 8 * len(codes) < table.shape[1]
+            or codes.min() < 0
+            or codes.max() >= table.shape[1]
+        ):
+            return super()._native_problem(data)
+        used, places = np.unique(codes, return_inverse=True)
+        others = np.maximum(table.sum(axis=1) - table[:, used].sum(axis=1), 0)
+        model = self._chain()
+        model.set_categorical(np.ascontiguousarray(np.column_stack([table[:, used], others])))
+        return model, replace(data, rows=places[:, None]).native()
 
     def _set_emission_options(self, options: _core.HmmOptions, params: str) -> None:
         count = self.n_features

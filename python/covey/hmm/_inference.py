@@ -105,7 +105,10 @@ class Inference(Parameters):
 
     def forecast(self, X: Any, lengths: ArrayLike | None = None, *, n_steps: int = 1) -> Forecast:
         """What follows the last sequence of ``X``."""
-        problem = self._problem(self._sequences(X, lengths))
+        data = self._sequences(X, lengths)
+        problem = (
+            self._problem(data) if self._has_own_densities() else (self._model(), data.native())
+        )
         return Forecast(*_core.hmm_forecast(*problem, as_int("n_steps", n_steps), self._threads()))
 
     def online_filter(self) -> OnlineFilter:
@@ -198,11 +201,15 @@ class Inference(Parameters):
             table[part] = densities
         return replace(data, rows=table, missing_value=None)
 
+    def _native_problem(self, data: Sequences) -> tuple[_core.HmmModel, _core.Sequences]:
+        return self._model(), data.native()
+
     def _problem(self, data: Sequences) -> tuple[_core.HmmModel, _core.Sequences]:
+        """A model that explains these rows as this one does, and the rows."""
         self._check_hook()
         if self._has_own_densities():
             return self._chain(), self._tabulated(data).native()
-        return self._model(), data.native()
+        return self._native_problem(data)
 
     def _probabilities(self, data: Sequences, causal: bool) -> tuple[float, Doubles]:
         problem = self._problem(data)
