@@ -58,8 +58,6 @@ def test_the_three_problems_on_the_boxes(cli, boxes, examples, tmp_path):
         "drawn.csv",
         "--columns",
         "symbol",
-        "--separator",
-        ",",
         "--start",
         boxes,
         "--max-iter",

@@ -147,9 +147,12 @@ class CategoricalHMM(BaseHMM):
         ):
             return super()._native_problem(data)
         used, places = np.unique(codes, return_inverse=True)
-        others = np.maximum(table.sum(axis=1) - table[:, used].sum(axis=1), 0)
+        sums, kept = table.sum(axis=1), table[:, used]
+        if not np.abs(sums - 1).max() < 1e-6 or kept.min() < 0:
+            return super()._native_problem(data)  # which names the entry
+        others = np.maximum(sums - kept.sum(axis=1), 0)
         model = self._chain()
-        model.set_categorical(np.ascontiguousarray(np.column_stack([table[:, used], others])))
+        model.set_categorical(np.ascontiguousarray(np.column_stack([kept, others])))
         return model, replace(data, rows=places[:, None]).native()
 
     def _set_emission_options(self, options: _core.HmmOptions, params: str) -> None:
