@@ -40,8 +40,11 @@ def earthquakes(data: Path) -> Iterator[Check]:
         )
         scores = np.array([fit.score(X) for fit in fits])
         reached = int(np.sum(scores >= target - 1e-4))
-        text = f"{kind}, {k} states: {reached} of {SEEDS} seeds reach {target}; median {np.median(scores):.4f}"
-        yield text, reached >= SEEDS - 1 or k > 3
+        text = f"{kind}, {k} states: {reached} of {SEEDS} seeds reach {target}"
+        yield (
+            f"{text}; median {np.median(scores):.4f}",
+            reached >= (SEEDS - 1 if k < 4 else SEEDS / 2),
+        )
 
 
 def federal_funds(data: Path) -> Iterator[Check]:

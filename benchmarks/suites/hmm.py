@@ -163,5 +163,5 @@ CASES = [
     case("HL1", "fit", 8, "categorical", 2, 4, [2_000_000], "sticky"),
     case("HL2", "score", 8, "gaussian", 8, 3, [300_000], "left-to-right"),
     case("HL3", "fit", 8, "categorical", 300, 50, [500] * 4, "left-to-right"),
-    *map(random_case, range(40)),
+    *map(random_case, range(20)),
 ]

@@ -33,6 +33,14 @@ std::string read_text(InputFile& file) {
   return text;
 }
 
+/// Text that was pasted from a page or a document has these between its words.
+void replace_no_break_spaces(std::string& text) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  for (std::size_t at = 0; (at = text.find(kNoBreakSpace, at)) != std::string::npos;) {
+    text[at] = text[at + 1] = ' ';
+  }
+}
+
 /// The bytes of the token that `text` starts with.
 std::size_t token_size(std::string_view text, Tokens tokens) {
   if (tokens == Tokens::words) return std::min(text.find_first_of(" \t\r\n"), text.size());
@@ -124,6 +132,8 @@ void SequenceInput::read_table(const SequenceArguments& arguments, SavedHmm& mod
   if (family_ == Family::categorical) {
     const std::vector<Categories>& columns = data_.symbols(count);
     for (std::size_t c = model.symbols.size(); c < columns.size(); ++c) {
+      require<DataError>(!columns[c].names.empty(), "column {} of {} has no values",
+                         io::excerpt(data_.column_names()[c]), data_.file().name());
       model.symbols.push_back(symbols_of(columns[c].names));
     }
     rows = codes_ = encode(data_, columns, model.symbols, model.unknown_is_missing);
@@ -171,6 +181,7 @@ void SequenceInput::split_at_blank_lines(std::optional<BlankLines> rule) {
 
 void SequenceInput::take_states(const Categories& known, SavedHmm& model) {
   const Index k = model.model.n_states();
+  require<DataError>(k > 0 || !known.names.empty(), "the column of states is empty");
   if (k == 0) model.states = names_of(symbols_of(known.names));
   const std::vector<std::string> names = model.states.empty() ? numbered("", k) : model.states;
   std::vector<Label> places;
@@ -204,7 +215,8 @@ void SequenceInput::take_weights(const std::vector<double>& by_row) {
 }
 
 void SequenceInput::read_lines(Tokens tokens, SavedHmm& model) {
-  const std::string text = read_text(data_.file());
+  std::string text = read_text(data_.file());
+  if (tokens == Tokens::words) replace_no_break_spaces(text);
   std::unordered_map<std::string_view, Label> codes;
   std::vector<Index> first_lines;
   Index line = 1;

@@ -150,7 +150,7 @@ class BaseHMM(Hooks):
             name: value for name, value in arguments.items() if name not in ("self", "__class__")
         }
         BaseHMM.__init__(self, n_iter=own["n_iter"], tol=own["tol"], verbose=own["verbose"])
-        vars(self).update(own)
+        self.__dict__.update(own)
 
     def fit(
         self,
@@ -225,8 +225,8 @@ class BaseHMM(Hooks):
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     def _forget_last_fit(self) -> None:
@@ -240,7 +240,7 @@ class BaseHMM(Hooks):
                 stacklevel=3,
             )
         if len(replaced) == len(self._attributes):
-            vars(self).pop("state_names_", None)
+            self.__dict__.pop("state_names_", None)
 
     def _outline(self) -> _core.HmmModel:
         fresh = {name for letter, name in self._attributes.items() if self._starts_afresh(letter)}

@@ -85,14 +85,14 @@ class CategoricalHMM(BaseHMM):
     def _learn_columns(self, data: Sequences) -> None:
         if hasattr(self, "emissionprob_") and not self._starts_afresh("e"):
             return
-        if self.n_features == vars(self).pop("_found_features", None):
+        if self.n_features == self.__dict__.pop("_found_features", None):
             self.n_features = None
         fitted = hasattr(self, "_online")
         if _sequences.holds_text(data.rows):
             if fitted or not hasattr(self, "symbols_"):
                 self.symbols_ = _sequences.names_in(data.rows)
         elif fitted:
-            vars(self).pop("symbols_", None)
+            self.__dict__.pop("symbols_", None)
         if hasattr(self, "symbols_"):
             self.n_features = self._found_features = len(self.symbols_)
         elif self.n_features is None and data.rows.size:

@@ -105,7 +105,7 @@ class Hooks(Inference):
         training = self._options(self.params).training
         rows = data.for_hooks()
         parts = list(data.slices())
-        vars(self).pop("_online", None)
+        self.__dict__.pop("_online", None)
         self._init(rows, [part.stop - part.start for part in parts])
         self._check_hook()
         self.monitor_._reset()

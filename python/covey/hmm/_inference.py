@@ -196,7 +196,7 @@ class Inference(Parameters):
             densities = np.asarray(self._compute_log_likelihood(rows[part]))
             if densities.shape != table[part].shape:
                 raise ValueError(
-                    f"the log-likelihoods have shape {densities.shape}; expected {table[part].shape}"
+                    f"log-likelihoods of shape {densities.shape}; expected {table[part].shape}"
                 )
             table[part] = densities
         return replace(data, rows=table, missing_value=None)

@@ -121,6 +121,7 @@ class Parameters(BaseEstimator):
             transitions = shaped("transmat_", transitions, k, k)
         else:
             transitions = as_data(transitions.astype(np.float64, copy=False))
+        start: Doubles | None
         if self.stationary_start and transitions is not None:
             start = _core.HmmModel(None, transitions, None).stationary_distribution()
         else:
@@ -194,7 +195,7 @@ class Parameters(BaseEstimator):
         names = list(getattr(X, "columns", ()))
         named = bool(names) and all(isinstance(name, str) for name in names)
         if learn:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if named:
                 self.feature_names_in_ = np.array(names, dtype=object)
         elif named and len(names) > 1 and hasattr(self, "feature_names_in_"):

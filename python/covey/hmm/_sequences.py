@@ -78,7 +78,7 @@ def _holds_sequences(X: Any, one_column: bool) -> bool:
 
 def _as_rows(X: Any) -> NDArray[Any]:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64 if X.dtype.kind in "biuf" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "biuf" else object), np.nan)
     elif not isinstance(X, np.ndarray) and scipy.sparse.issparse(X):
         raise TypeError("X is sparse; expected a dense array")
     rows = np.asarray(list(X) if isinstance(X, str) else X)
