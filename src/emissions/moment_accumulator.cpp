@@ -14,7 +14,7 @@ constexpr double kNegligibleShare = sizeof(T) == 4 ? 1e-5 : 1e-12;
 /// Rows across the lanes waste none of them; columns across the lanes let rows be skipped.
 template <class T>
 bool prefers_rows(Index d, bool diagonal) {
-  return d * sizeof(T) > (diagonal ? 48 : 40);
+  return d * sizeof(T) > (diagonal ? 96 : 40);
 }
 
 }  // namespace

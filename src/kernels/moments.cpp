@@ -95,15 +95,39 @@ HWY_INLINE void add_column_products(MatrixView<T> columns, std::span<const T> we
   for (int b = 0; b < kCount; ++b) products[b] += sum_of_lanes(totals[b]);
 }
 
+/// The sums and the squares of `kCount` columns from `first` on.
+template <int kCount, class T>
+HWY_INLINE void add_column_squares(MatrixView<T> columns, std::span<const T> weights,
+                                   const MomentSums<T>& moments, Index first) {
+  Vec<T> sums[kCount], squares[kCount];
+  COVEY_UNROLL
+  for (int c = 0; c < kCount; ++c) sums[c] = squares[c] = broadcast<T>(0);
+  for_vectors(weights, [&](Index i, Vec<T> weight) HWY_ATTR {
+    COVEY_UNROLL
+    for (int c = 0; c < kCount; ++c) {
+      const auto gap = load(columns.row(first + c) + i) - broadcast(moments.shift[first + c]);
+      const auto weighted = weight * gap;
+      sums[c] += weighted;
+      squares[c] = hn::MulAdd(weighted, gap, squares[c]);
+    }
+  });
+  COVEY_UNROLL
+  for (int c = 0; c < kCount; ++c) {
+    moments.sums[first + c] += sum_of_lanes(sums[c]);
+    moments.products[first + c] += sum_of_lanes(squares[c]);
+  }
+}
+
 template <class T>
 HWY_FLATTEN void add_column_moments(MatrixView<T> columns, std::span<const T> weights,
                                     const MomentSums<T>& moments) {
+  if (moments.diagonal) {
+    for_tiles<4>(columns.rows(), [&](auto size, Index first) HWY_ATTR {
+      add_column_squares<size()>(columns, weights, moments, first);
+    });
+    return;
+  }
   for (Index a = 0; a < columns.rows(); ++a) {
-    if (moments.diagonal) {
-      add_column_products<1>(columns, weights, moments.shift, a, a, moments.sums + a,
-                             moments.products + a);
-      continue;
-    }
     for_tiles<4>(a + 1, [&](auto size, Index first) HWY_ATTR {
       add_column_products<size()>(columns, weights, moments.shift, a, first,
                                   first == 0 ? moments.sums + a : nullptr,

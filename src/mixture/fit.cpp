@@ -11,6 +11,9 @@ constexpr double kPolishedGain = 1e-7;
 /// A variational fit drops a component for a few nats in all, so it is judged by the total.
 constexpr double kConvergedTotalBound = 0.1;
 
+/// Runs that crawl are compared after this many iterations, and only the winner goes on.
+constexpr int kSearchIterations = 40;
+
 /// Takes runs to their end on all rows.
 class Finisher {
  public:
@@ -30,6 +33,14 @@ class Finisher {
 
   MixtureRun begin(MixtureModel model) const { return {std::move(model), EmMonitor(em_)}; }
 
+  /// Goes on under this stopping rule.
+  MixtureRun resume(MixtureRun run) const {
+    FitSummary so_far;
+    std::exchange(run.monitor, EmMonitor(em_)).describe(so_far);
+    for (const double objective : so_far.objective_history) run.monitor.record(objective);
+    return run;
+  }
+
   void advance(MixtureRun& run, int count, bool judging) const {
     const auto step = [&](MixtureModel& model) {
       problem_.executor().report({"iterating", run.monitor.iterations(), em_.max_iter});
@@ -40,6 +51,7 @@ class Finisher {
 
   void finish(MixtureRun& run, bool judging) const {
     const double cheap =
+        run.monitor.iterations() +
         0.3 * unit_of_effort(problem_) / PassCost(run.model).of(problem_.rows().size());
     while (!run.monitor.done() && !(run.monitor.iterations() >= cheap && converged(run)))
       advance(run, 1, judging);
@@ -53,19 +65,28 @@ class Finisher {
   EmOptions em_;
 };
 
+/// Whether runs are so cheap that each may as well converge.
+bool is_small(const MixtureProblem& problem) {
+  return PassCost(problem.blank()).of(problem.rows().size()) * kSearchIterations <
+         unit_of_effort(problem);
+}
+
 MixtureRun best_of_search(Arena& arena, const Finisher& finisher, MixtureSummary& summary,
-                          double tol = kConvergedGain) {
+                          bool patient = false) {
+  const double tol = patient ? 10 * kPolishedGain : kConvergedGain;
+  const int patience =
+      patient || is_small(arena.problem()) ? arena.problem().options().max_iter : kSearchIterations;
   std::vector<MixtureRun> runs;
-  for (MixtureModel& model : search(arena, tol, summary))
-    runs.push_back(finisher.begin(std::move(model)));
+  for (MixtureRun& run : search(arena, tol, patience, summary))
+    runs.push_back(finisher.resume(std::move(run)));
   // What a sample favoured has to hold up on all rows.
-  for (MixtureRun& run : runs) finisher.advance(run, 2, true);
+  for (MixtureRun& run : runs) finisher.advance(run, runs.size() > 1 ? 2 : 0, true);
   MixtureRun& run = runs.back().beats(runs.front(), kConvergedGain) ? runs.back() : runs.front();
   const Index floored = run.repairs.floored;
   finisher.finish(run, false);
-  if (run.repairs.floored > floored && tol == kConvergedGain) {
+  if (run.repairs.floored > floored && !patient) {
     // The winner was slowly collapsing. A search with more patience sees that.
-    MixtureRun other = best_of_search(arena, finisher, summary, 10 * kPolishedGain);
+    MixtureRun other = best_of_search(arena, finisher, summary, true);
     if (other.beats(run)) return other;
   }
   return std::move(run);
@@ -85,7 +106,7 @@ MixtureRun best_of_starts(Arena& arena, const Finisher& finisher, MixtureSummary
     std::optional<MixtureModel> better = step_off_saddle(arena, *best);
     if (!better) break;
     MixtureRun run = finisher.begin(std::move(*better));
-    finisher.finish(run, false);
+    finisher.finish(run, summary.starts > 1);
     if (!run.beats(*best, kConvergedGain)) break;
     best = std::move(run);
     ++summary.improvements;

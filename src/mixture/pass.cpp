@@ -11,7 +11,7 @@ namespace covey {
 namespace {
 
 /// Below this, float saves little, and its rounding would blur the last gains of a fit.
-constexpr Index kLeastRowsForFloat = 2048;
+constexpr double kLeastCostForFloat = 50'000;
 
 struct Collected : LogLikelihood {
   MixtureStatistics statistics;
@@ -64,8 +64,10 @@ PassCost::PassCost(const MixtureModel& model) {
   const double d = model.n_features();
   const auto* gaussian = std::get_if<GaussianEmission>(&model.components);
   const bool full = gaussian != nullptr && !is_diagonal(gaussian->covariance_type);
-  per_row = 1 + 0.3 * d + k * (0.5 + 0.08 * d + (full ? d * d / 90 : 0));
-  fixed = 1000 + k * (150 + 10 * d + (full ? d * d * (6 + d / 30) : 0));
+  const double matrices = full ? gaussian->covariances.rows() : 0;
+  // Most rows enter only one or two scatters.
+  per_row = 1 + 0.3 * d + k * (0.5 + 0.08 * d) + (full ? (matrices + 1.5) * d * d / 110 : 0);
+  fixed = 1000 + k * (150 + 10 * d + (full ? d * d : 0)) + matrices * d * d * (4 + d / 40);
 }
 
 Index PassCost::task_rows(Index rows) const {
@@ -140,7 +142,8 @@ Expectation<MixtureStatistics> collect(const MixtureModel& model, const Weighted
     return sum_scores(worker.scores, block, rows.weights);
   };
   // A variational bound is judged as a total, which float's rounding would swamp.
-  const bool may_use_float = rows.size() >= kLeastRowsForFloat && !model.posterior;
+  const bool may_use_float =
+      PassCost(model).of(rows.size()) >= kLeastCostForFloat && !model.posterior;
   Collected result = PreparedComponents(model.components)
                          .run(rows.data, may_use_float, executor, [&](const auto& prepared) {
                            return gather(prepared, model, log_weights, rows.data, executor, fill);

@@ -10,6 +10,8 @@ namespace {
 /// Probabilities in all of a categorical mixture's tables.
 constexpr Index kMaxProbabilities = 100'000'000;
 constexpr Index kMaxSymbols = 1'000'000;
+/// Per row: more than any collapse can gain.
+constexpr double kCollapsePenalty = 1000;
 
 void check_options(const MixtureOptions& options, Index rows) {
   const Index k = options.n_components;
@@ -65,17 +67,15 @@ bool take(const Matrix<double>& given, Matrix<double>& target, std::string_view 
   return true;
 }
 
-/// The directions in which an added variance is more than half of all there is.
-Index count_thin_directions(const GaussianEmission& model, double added_variance) {
-  const std::vector<double> floor(model.n_features(), 2 * added_variance);
-  if (is_diagonal(model.covariance_type)) {
-    return std::ranges::count_if(model.covariances.values(),
-                                 [&](double v) { return v < floor[0]; });
-  }
-  Matrix<double> copy = model.covariances;
+/// The directions in which the g-th covariance is below `factor` times `floor`.
+Index count_thin_directions(const GaussianEmission& model, Index g, std::vector<double> floor,
+                            double factor) {
+  scale(floor, factor);
+  std::vector<double> covariance(model.covariances.row(g), model.covariances.row(g + 1));
+  if (!is_diagonal(model.covariance_type)) return raise_to_floor(covariance, floor);
+  if (covariance.size() == 1) return covariance[0] < std::ranges::min(floor) ? 1 : 0;
   Index count = 0;
-  for (Index g = 0; g < copy.rows(); ++g)
-    count += raise_to_floor({copy.row(g), copy.row(g + 1)}, floor);
+  for (std::size_t c = 0; c < floor.size(); ++c) count += covariance[c] < floor[c];
   return count;
 }
 
@@ -200,29 +200,36 @@ StepResult MixtureProblem::step(MixtureModel& model, const WeightedRows& rows, b
     result.repairs = (*update_)(model, expectation.statistics);
   }
   result.objective /= rows.total_weight;
-  const auto* gaussian = std::get_if<GaussianEmission>(&model.components);
-  if (judging && gaussian != nullptr && !model.posterior) {
-    result.penalty = small_component_penalty(model);
-    if (options_.reg_covar > 0)
-      result.repairs.floored = count_thin_directions(*gaussian, *options_.reg_covar);
-  }
+  if (judging && options_.family == MixtureFamily::gaussian && !model.posterior)
+    result.penalty = penalty_of(model);
   return result;
 }
 
-// A covariance from barely enough rows can be nearly singular by luck. The penalty is the part of
-// the small-sample correction to AIC that is beyond the ordinary.
-double MixtureProblem::small_component_penalty(const MixtureModel& model) const {
-  if (options_.covariance_type == CovarianceType::tied) return 0;
-  const double d = model.n_features();
+double MixtureProblem::penalty_of(const MixtureModel& model) const {
+  const auto& gaussian = std::get<GaussianEmission>(model.components);
+  const Index d = model.n_features();
   const bool full = options_.covariance_type == CovarianceType::full;
-  const double n_parameters = full ? d * (d + 3) / 2 : 2 * d;
-  const double least_rows = full ? d + 2 : 3;
+  const double n_parameters = full ? d * (d + 3) / 2.0 : 2.0 * d;
+  const double least_rows = full ? d + 2.0 : 3;
+  const bool adding = options_.reg_covar > 0;
+  const auto thin = [&](Index g, double factor) {
+    return count_thin_directions(
+        gaussian, g, adding ? std::vector(d, *options_.reg_covar) : model.min_variance, factor);
+  };
   double penalty = 0;
-  for (const double weight : model.weights) {
-    const double spare_rows = std::max(weight * rows_.size() - least_rows, 1.0);
-    penalty += n_parameters * std::max(least_rows / spare_rows - 0.5, 0.0);
+  for (Index g = 0; g < gaussian.covariances.rows(); ++g) {
+    // An added variance hides a collapse from the floor.
+    if (adding) penalty += kCollapsePenalty * thin(g, 2);
+    const double spare_rows = model.weights[g] * rows_.size() - least_rows;
+    if (options_.covariance_type == CovarianceType::tied || spare_rows >= 2 * least_rows) continue;
+    // A covariance from barely enough rows can be nearly singular by luck. It pays the part of the
+    // small-sample correction to AIC that is beyond the ordinary, and near the floor it has
+    // collapsed.
+    penalty += n_parameters * (least_rows / std::max(spare_rows, 1.0) - 0.5) / rows_.size();
+    const Index near_floor = spare_rows > -1.5 ? thin(g, 30) : 0;  // with fewer rows it is on it
+    if (near_floor > 0) penalty += kCollapsePenalty * (near_floor - thin(g, 2));
   }
-  return penalty / rows_.size();
+  return penalty;
 }
 
 bool MixtureProblem::is_collapsed(const MixtureRun& run) const {

@@ -46,7 +46,8 @@ class MixtureProblem {
   void take_start(const MixtureModel& start);
   /// Of all rows as one Gaussian component.
   GaussianStatistics whole_statistics() const;
-  double small_component_penalty(const MixtureModel& model) const;
+  /// What a Gaussian model's objective owes to luck, or to a collapse that the floor has not seen.
+  double penalty_of(const MixtureModel& model) const;
 
   MixtureOptions options_;
   const Executor& executor_;

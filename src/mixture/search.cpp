@@ -11,6 +11,8 @@ namespace {
 constexpr int kFirstRound = 4;
 /// Roughly the iterations that one more start costs, with its partition and its later rounds.
 constexpr double kIterationsPerStart = 22;
+/// Roughly the iterations that k-means costs.
+constexpr Index kPartitionCost = 6;
 /// More than these, for each unit of effort, seldom find anything new.
 constexpr double kMaxStarts = 40;
 /// Iterations in which a move must overtake the model it came from.
@@ -41,20 +43,21 @@ Index sample_size(const MixtureProblem& problem) {
 /// Improves one run by challenging it. Work is counted, not timed, so a seed fixes the result.
 class Search {
  public:
-  Search(Arena& arena, MixtureModel start, double tol, double budget)
+  Search(Arena& arena, MixtureModel start, const EmOptions& em, double budget)
       : arena_(arena),
         problem_(arena.problem()),
-        em_{problem_.options().max_iter, tol},
+        em_(em),
         iteration_cost_(PassCost(start).of(arena.rows().size())),
         budget_(budget / iteration_cost_),
         best_{std::move(start), EmMonitor(em_)} {
     best_.advance(stepper());
     // What is slow to converge is also worth more tries, and a collapse is worth many more.
     const double first_run = static_cast<double>(spent_);
+    iterations_per_start_ = std::min(kIterationsPerStart, kPartitionCost + 1.5 * first_run);
     least_for_moves_ =
         std::min(2.0 * kTrialIterations, 3 * first_run) * std::min(problem_.effort(), 1.0);
-    budget_ = first_run + (budget_ + 0.75 * problem_.effort() * first_run) *
-                              (problem_.is_collapsed(best_) ? 3 : 1);
+    budget_ = first_run +
+              (budget_ + 0.75 * problem_.effort() * first_run) * (collapse_is_avoidable() ? 3 : 1);
   }
 
   MixtureRun& best() { return best_; }
@@ -62,11 +65,12 @@ class Search {
   /// Races new starts, on a share of the budget that is left. Returns their number.
   Index restart(double share) {
     const auto affordable = static_cast<Index>(std::min<double>(
-        share * left() / kIterationsPerStart, std::min(kMaxStarts * problem_.effort(), 1e4)));
+        share * left() / iterations_per_start_, std::min(kMaxStarts * problem_.effort(), 1e4)));
     const Index count = std::max<Index>(affordable, problem_.options().n_init.value_or(1) - 1);
     if (count < 1 || problem_.given().means) return 0;
     const auto start = [&](Index i) {
-      spent_ += 6;
+      spent_ += kPartitionCost;
+
       // Partitions about random rows are more varied, and k-means' are better on average.
       constexpr MixtureInit kKinds[] = {MixtureInit::kmeans, MixtureInit::random_from_data,
                                         MixtureInit::kmeans_plus_plus};
@@ -88,7 +92,7 @@ class Search {
       const MixtureModel from = best_.model;
       const double objective = best_.monitor.objective();
       const Index spent = spent_;
-      const Moves moves(arena_, from, seed_of(problem_, spent_ += 6));
+      const Moves moves(arena_, from, seed_of(problem_, spent_ += kPartitionCost));
       improved = false;
       for (const Move& move : moves.ranked(3 + static_cast<Index>(2 * problem_.effort()))) {
         spent_ += 3;
@@ -110,6 +114,14 @@ class Search {
       problem_.executor().report({"searching", spent_++, static_cast<Index>(budget_)});
       return problem_.step(model, arena_.rows(), true);
     };
+  }
+
+  bool collapse_is_avoidable() const {
+    const MixtureOptions& options = problem_.options();
+    const Index rows_needed =
+        options.covariance_type == CovarianceType::full ? 2 * arena_.rows().data.cols() : 2;
+    return arena_.rows().size() >= rows_needed * options.n_components &&
+           problem_.is_collapsed(best_);
   }
 
   double left() const { return budget_ - spent_; }
@@ -143,21 +155,22 @@ class Search {
   double budget_;  ///< in iterations
   std::atomic<Index> spent_ = 0;
   double least_for_moves_ = 0;
+  double iterations_per_start_ = 0;
   Index starts_ = 1;
   MixtureRun best_;
 };
 
-MixtureModel improve(Arena& arena, MixtureModel start, double tol, MixtureSummary& summary) {
+MixtureRun improve(Arena& arena, MixtureModel start, const EmOptions& em, MixtureSummary& summary) {
   const MixtureProblem& problem = arena.problem();
   arena.points();
-  Search search(arena, std::move(start), tol, problem.effort() * unit_of_effort(problem));
+  Search search(arena, std::move(start), em, problem.effort() * unit_of_effort(problem));
   // With many components, a new start is unlikely to place all of them better.
   const bool many = problem.options().n_components > 8;
   if (many) summary.improvements += search.move(0.7);
   const Index starts = search.restart(0.65);
   summary.starts += starts;
   if (starts > 0 || !many) summary.improvements += search.move(1);
-  return std::move(search.best().model);
+  return std::move(search.best());
 }
 
 }  // namespace
@@ -180,9 +193,10 @@ MixtureModel plain_start(Arena& arena, Index number) {
                           seed_of(problem, number));
 }
 
-std::vector<MixtureModel> search(Arena& all, double tol, MixtureSummary& summary) {
+std::vector<MixtureRun> search(Arena& all, double tol, int patience, MixtureSummary& summary) {
   const MixtureProblem& problem = all.problem();
   const MixtureOptions& options = problem.options();
+  const EmOptions em{std::min(options.max_iter, patience), tol};
   const bool own_start = !problem.given().means && !options.init;
   // k-means sees every row, so that a small, distant group gets a component.
   const std::vector<Label> groups = own_start ? all.kmeans_groups(problem.effort(), options.seed)
@@ -190,15 +204,15 @@ std::vector<MixtureModel> search(Arena& all, double tol, MixtureSummary& summary
   MixtureModel start = own_start ? all.start_from(groups) : plain_start(all, 0);
   const auto count =
       static_cast<Index>(sample_size(problem) * std::sqrt(std::max(problem.effort(), 1.0)));
-  if (all.rows().size() < 3 * count) return {improve(all, std::move(start), tol, summary)};
+  if (all.rows().size() < 3 * count) return {improve(all, std::move(start), em, summary)};
   Arena sample(all, groups, count);
-  MixtureModel favourite = improve(sample, start, tol, summary);
+  MixtureModel favourite = improve(sample, start, em, summary).model;
   if (options.family != MixtureFamily::gaussian && options.pseudo_count == 0) {
     // A symbol that the sample lacks must not be impossible.
     favourite = problem.model_from(collect(favourite, sample.rows(), problem.executor()).statistics,
                                    options.frozen);
   }
-  return {std::move(favourite), std::move(start)};
+  return {{std::move(favourite), EmMonitor({})}, {std::move(start), EmMonitor({})}};
 }
 
 std::optional<MixtureModel> step_off_saddle(Arena& arena, const MixtureRun& run) {
@@ -209,7 +223,8 @@ std::optional<MixtureModel> step_off_saddle(Arena& arena, const MixtureRun& run)
   if (!move) return {};
   arena.points();
   MixtureRun trial{moves.apply(*move), EmMonitor({kFirstRound, 0})};
-  trial.advance([&](MixtureModel& model) { return problem.step(model, arena.rows(), false); });
+  trial.advance(
+      [&](MixtureModel& model) { return problem.step(model, arena.rows(), run.penalty > 0); });
   if (!trial.beats(run, 10 * kConvergedGain)) return {};
   return std::move(trial.model);
 }

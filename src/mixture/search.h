@@ -14,9 +14,9 @@ double unit_of_effort(const MixtureProblem& problem);
 MixtureModel plain_start(Arena& arena, Index number);
 
 /// Tries starts and split-and-merge moves for as long as the problem's effort allows, and returns
-/// one or two models to go on from. The first is the favourite. Runs are compared once within
-/// `tol`.
-std::vector<MixtureModel> search(Arena& all, double tol, MixtureSummary& summary);
+/// one or two runs to go on from. The first is the favourite. Runs are compared once within
+/// `tol` or after `patience` iterations, and keep their history only if it is one of all rows.
+std::vector<MixtureRun> search(Arena& all, double tol, int patience, MixtureSummary& summary);
 
 /// Where `run` has stalled with two components on top of each other, a clearly better model.
 std::optional<MixtureModel> step_off_saddle(Arena& arena, const MixtureRun& run);

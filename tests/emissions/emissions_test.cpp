@@ -147,7 +147,7 @@ TEST(Gaussian, DensitiesAndStatisticsMatchTheirDefinitions) {
   const std::pair<CovarianceType, Index> kinds[] = {
       {full, k}, {tied, 1}, {tied, 2}, {diag, k}, {spherical, k}};
   for (const auto& [type, count] : kinds) {
-    for (const Index d : {1, 2, 3, 5, 8, 10, 19, is_diagonal(type) ? 70 : 35}) {
+    for (const Index d : {1, 2, 3, 5, 8, 14, 19, is_diagonal(type) ? 70 : 35}) {
       SCOPED_TRACE(std::string(name(type)) + " " + std::to_string(d));
       const GaussianEmission model = random_gaussian(type, k, d, count, random);
       for (const double missing_share : {0.0, 0.2}) {

@@ -34,7 +34,7 @@ std::vector<MixtureOptions> every_kind() {
 
 TEST(Mixture, StatisticsOfAnySplitAddUpToThoseOfTheWhole) {
   Random random(1);
-  const Matrix<float> data = counts(1500, 7, random);
+  const Matrix<float> data = counts(700, 7, random);
   for (const MixtureOptions& options : every_kind()) {
     MixtureModel from_whole = fit_mixture(data, options).model;
     MixtureModel from_parts = from_whole;

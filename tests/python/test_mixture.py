@@ -337,6 +337,14 @@ def test_a_saddle_is_not_convergence(init):
         assert not model.converged_ or model.score(TWO) == pytest.approx(-3.4881, abs=1e-4)
 
 
+def test_restarts_under_a_given_reg_covar_avoid_a_collapse_and_do_not_warn():
+    X = np.r_[TWO, np.tile([[4.0, 0.5]], (4, 1))]
+    with warnings.catch_warnings(action="error"):
+        model = GaussianMixture(3, reg_covar=1e-6, n_init=20, random_state=0).fit(X)
+        GaussianMixture(2, reg_covar=50, n_init=2, random_state=0).fit(X)
+    assert np.linalg.eigvalsh(model.covariances_).min() > 1e-3
+
+
 def test_running_out_of_iterations_is_reported():
     with pytest.warns(ConvergenceWarning, match="did not converge in 2"):
         assert not GaussianMixture(5, max_iter=2, random_state=0).fit(blobs()).converged_
