@@ -59,12 +59,13 @@ def scikit_learn(data: Data) -> Trial:
 def on_rows(
     name: str, method: str, rows: int, cols: int, target: float = 3, metric: str = "euclidean"
 ) -> Case:
-    contenders = {"covey": covey_estimator}
+    contenders: dict[str, Callable[[Data], Trial]] = {"covey": covey_estimator}
     if rows <= 20_000 and (method not in VECTOR_METHODS or cols > 8):
         contenders["fastcluster"] = fastcluster_on("linkage")
     if rows <= 40_000 and method in VECTOR_METHODS:
         contenders["fastcluster (vector)"] = fastcluster_on("linkage_vector")
-    if method == "single" and metric == "euclidean":
+    # A3's target is on fastcluster; A3-mst sets the same rows beside quitefastmst.
+    if method == "single" and metric == "euclidean" and name != "A3":
         contenders["quitefastmst"] = quitefastmst
     return Case(
         name,
@@ -103,6 +104,7 @@ CASES = [
     on_rows("A1", "ward", 20_000, 8, target=5),
     on_rows("A2", "average", 10_000, 32, target=4),
     on_rows("A3", "single", 40_000, 3, target=20),
+    on_rows("A3-mst", "single", 40_000, 3, target=1),
     on_rows("A-ward-tiny", "ward", 150, 4),
     on_rows("A-ward-wide", "ward", 4_000, 256),
     on_rows("A-single-wide", "single", 8_000, 64),

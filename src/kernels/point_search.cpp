@@ -173,6 +173,7 @@ Index descend_all(const SearchTree& tree, Index count, std::span<const Probe> pr
   HWY_ALIGN double distances[kLeafSize];
   Index leaves_read = 0;
   for (const Probe& probe : probes) {
+    if (&probe != &probes.back()) __builtin_prefetch((&probe + 1)->point);
     const Results<kGoal> results(tree, probe, count);
     Index family = 0;
     measure_boxes<kNorm>(tree.levels[top], family, cols, probe.point, results, pending[top]);

@@ -1,5 +1,6 @@
 #include "neighbors/search.h"
 
+#include "core/memory.h"
 #include "core/require.h"
 #include "core/validate.h"
 
@@ -10,7 +11,7 @@ namespace {
 template <class ProbeOf>
 Neighbors search_all(const PointTree& tree, Index n_queries, Index count, const Executor& executor,
                      const ProbeOf& probe_of) {
-  Neighbors found{Matrix<Id>(n_queries, count, -1), Matrix<double>(n_queries, count, kNoLimit)};
+  Neighbors found = empty_lists(n_queries, count);
   executor.for_blocks(n_queries, tree.probes_per_block(), [&](Range queries) {
     std::vector<kernels::Probe> probes;
     probes.reserve(queries.size());
@@ -35,6 +36,13 @@ Neighbors places_to_rows(const PointTree& tree, Neighbors found) {
 }
 
 }  // namespace
+
+Neighbors empty_lists(Index rows, Index count) {
+  check_memory(static_cast<double>(rows * count) * (sizeof(Id) + sizeof(double)),
+               fmt::format("listing {} neighbours for each of {} rows", count, rows),
+               "ask for fewer");
+  return {Matrix<Id>(rows, count, -1), Matrix<double>(rows, count, kNoLimit)};
+}
 
 Neighbors neighbors_by_place(const PointTree& tree, const Points& points, Index count,
                              const Executor& executor) {

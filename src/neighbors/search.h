@@ -15,6 +15,9 @@ struct Edge {
   double length = 0;
 };
 
+/// Lists that any point would enter. Throws `DataError` if they will not fit in memory.
+Neighbors empty_lists(Index rows, Index count);
+
 /// The nearest other points of each place in the tree, as places.
 Neighbors neighbors_by_place(const PointTree& tree, const Points& points, Index count,
                              const Executor& executor);

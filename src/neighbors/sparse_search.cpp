@@ -120,7 +120,7 @@ Neighbors sparse_neighbors(const DataView& data, const DataView* queries, Index 
   }
   const DataView& asked = queries != nullptr ? *queries : data;
   const InvertedIndex index(data);
-  Neighbors found{Matrix<Id>(asked.rows(), count), Matrix<double>(asked.rows(), count)};
+  Neighbors found = empty_lists(asked.rows(), count);
   executor.for_blocks(asked.rows(), 32, [&](Range rows) {
     SparseRow query;
     std::vector<double> bounds;

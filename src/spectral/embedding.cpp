@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/memory.h"
+#include "core/require.h"
 #include "neighbors/point_tree.h"
 #include "spectral/lobpcg.h"
 
@@ -140,6 +142,11 @@ Eigenpairs spectral_embedding(const Graph& graph, std::span<const double> degree
                               const Components& components, Index count,
                               const SpectralOptions& options, const Executor& executor,
                               FitSummary& summary) {
+  // The basis, the residuals, the multigrid's levels and the result.
+  constexpr double kBlocks = 9;
+  check_memory(kBlocks * static_cast<double>(graph.rows * block_width(count)) * sizeof(double),
+               fmt::format("finding {} eigenvectors of {} rows", count, graph.rows),
+               "ask for fewer clusters or components");
   const std::vector<double> masses = masses_from(degrees);
   std::vector<double> volumes(components.count);
   for (Index i = 0; i < graph.rows; ++i) volumes[components.labels[i]] += masses[i];

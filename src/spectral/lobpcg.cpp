@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/memory.h"
 #include "core/require.h"
 #include "covey/random.h"
 #include "spectral/multigrid.h"
@@ -197,9 +196,6 @@ Index block_width(Index count) { return round_up(count + 2 + count / 8, kernels:
 Eigenpairs lobpcg(const Eigenproblem& problem, Index count, const SpectralOptions& options,
                   const Executor& executor, FitSummary& summary) {
   const Index width = block_width(count);
-  check_memory(7.0 * static_cast<double>(problem.graph.rows * width) * sizeof(double),
-               fmt::format("finding {} eigenvectors of {} rows", count, problem.graph.rows),
-               "ask for fewer clusters or components");
   Solver solver(problem, width, executor);
   solver.start(options.seed);
   Index unconverged = count;

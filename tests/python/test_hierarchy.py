@@ -88,6 +88,11 @@ def test_a_graph_in_pieces_gives_a_warning():
         model.fit(X[:20])
 
 
+def test_square_distances_passed_as_rows_give_a_warning():
+    with pytest.warns(UserWarning, match="squareform"):
+        linkage(squareform(pdist(X)))
+
+
 def test_threshold_leaves_a_merge_at_that_height_unmade():
     model = AgglomerativeClustering(None, linkage="single", distance_threshold=2)
     assert model.fit_predict([[0], [1], [3], [4]]).tolist() == [0, 0, 1, 1]

@@ -151,7 +151,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         if self.n_clusters is not None:
             if not 1 <= as_int("n_clusters", self.n_clusters) <= n_rows:
                 raise ParameterError(
-                    f"n_clusters is {self.n_clusters}; expected 1 to the number of samples, {n_rows}"
+                    f"n_clusters is {self.n_clusters}; expected 1 to the {n_rows} samples in X"
                 )
             return None
         threshold = as_float("distance_threshold", self.distance_threshold)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -69,6 +70,12 @@ def linkage(
         distance = native_distance(metric)
     if values.size == 0 or (values.ndim == 2 and len(values) < 2):
         raise ValueError(f"y has shape {values.shape}; expected at least 2 rows")
+    if values.ndim == 2 and _looks_like_distances(values):
+        warnings.warn(
+            "y looks like a square matrix of distances, but is taken as rows; "
+            "condense it with scipy.spatial.distance.squareform",
+            stacklevel=2,
+        )
     if distance is not None:
         tree = _core.linkage_of_rows(as_dense(values), rule, distance, None, threads)[0]
     else:
@@ -83,6 +90,11 @@ def linkage(
         )
         return optimal_leaf_ordering(tree, values, name)
     return tree
+
+
+def _looks_like_distances(values: NDArray[Any]) -> bool:
+    hollow = values.shape[0] == values.shape[1] and not values.diagonal().any()
+    return bool(hollow and values.min() >= 0 and np.allclose(values, values.T))
 
 
 def condensed_distances(rows: NDArray[Any], metric: Metric) -> NDArray[np.float64]:

@@ -168,7 +168,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
         if options.affinity == _core.Affinity.precomputed:
             weights = _as_matrix(given)
         elif isinstance(weights, tuple):
-            weights = _as_matrix(Csr(*weights, (len(labels), len(labels))))
+            weights = _as_matrix(Csr._make((*weights, (len(labels), len(labels)))))
         self._set_fitted(labels, eigenvalues, None if affinity in _PRECOMPUTED else rows)
         self.affinity_matrix_ = weights
         self.embedding_ = embedding
