@@ -208,6 +208,7 @@ const std::vector<Categories>& Dataset::symbols(std::optional<Index> count) {
 
 std::vector<std::string> Dataset::column_names() const {
   std::vector<std::string> names;
+  names.reserve(used_.size());
   for (const Index j : used_) names.push_back(table_->columns()[j].name);
   return names;
 }

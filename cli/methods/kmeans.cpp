@@ -8,8 +8,8 @@
 namespace covey::cli {
 namespace {
 
-const KMeansModel& flat(const KMeansModel& model) { return model; }
-const KMeansModel& flat(const BisectingModel& model) { return model.flat; }
+KMeansModel flat(const KMeansModel& model) { return model; }
+KMeansModel flat(const BisectingModel& model) { return model.flat; }
 
 /// What the two methods share: they differ only in their options and in how they fit.
 template <class Model, Model (*read_model)(const ModelFile&), class FitOptions>

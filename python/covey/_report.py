@@ -62,9 +62,9 @@ def report(
 ) -> Report:
     """A page that explains how a fitted ``model`` divides the rows of ``X``.
 
-    ``X`` is an array, or a data frame that may have text columns beside the model's own. ``lengths``
-    are those of an HMM's sequences. With ``compare_k``, copies of the model are fitted for nearby
-    values of k, on at most 5,000 rows. With a ``path``, the page is saved too.
+    ``X`` is an array, or a data frame that may have text columns beside the model's own.
+    ``lengths`` are those of an HMM's sequences. With ``compare_k``, copies of the model are fitted
+    for nearby values of k. With a ``path``, the page is saved too.
     """
     estimator = model.estimator if isinstance(model, ScaledModel) else model
     check_is_fitted(estimator)
@@ -164,7 +164,7 @@ def _labels(estimator: Any, given: _Input) -> NDArray[np.int32]:
             dtype=np.int32,
         )
     complete = ~np.isnan(given.rows).any(axis=1)
-    labels = np.full(len(complete), -1, dtype=np.int32)
+    labels = np.full(len(given.rows), -1, dtype=np.int32)
     labels[complete] = _call(
         estimator.predict, given.rows if complete.all() else given.rows[complete]
     )
@@ -224,7 +224,7 @@ def _doubles(values: Any) -> NDArray[np.float64]:
 
 def _covariances(estimator: Any) -> list[Any]:
     """A d x d or a diagonal 1 x d matrix for each Gaussian."""
-    if np.ndim(getattr(estimator, "means_", None)) != 2:
+    if np.ndim(getattr(estimator, "means_", 0)) != 2:
         return []
     if _is_hmm(estimator):
         return list(estimator.covars_)

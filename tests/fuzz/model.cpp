@@ -1,8 +1,8 @@
 #include <cstdint>
 
+#include "../../cli/method.h"
+#include "../../cli/text.h"
 #include "covey/error.h"
-#include "method.h"
-#include "text.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {

@@ -10,7 +10,7 @@ PROGRAM = os.environ.get("COVEY_PROGRAM", ROOT / "build/dev/cli/covey")
 
 @pytest.fixture
 def cli(tmp_path):
-    """Runs the covey command in `tmp_path`, checks its exit status, and gives the finished process."""
+    """Runs the covey command in `tmp_path`, and checks its exit status."""
 
     def run(*arguments, status=0, **options):
         command = [PROGRAM, *map(str, arguments)]

@@ -177,14 +177,16 @@ INSPECT = """<script>onload = () => {
         if (a.left < edge.left - 1 || a.right > edge.right + 1 || a.top < edge.top - 1 ||
             a.bottom > edge.bottom + 1) faults.push("cut off: " + texts[i].textContent);
         if (boxes.slice(0, i).some((b) => a.left < b.right && b.left < a.right &&
-            a.top < b.bottom - 1 && b.top < a.bottom - 1)) faults.push("overlaps: " + texts[i].textContent);
+            a.top < b.bottom - 1 && b.top < a.bottom - 1))
+          faults.push("overlaps: " + texts[i].textContent);
       });
-      if ([...chart.querySelectorAll("path")].some((p) => !p.getTotalLength())) faults.push("bad path");
+      const paths = [...chart.querySelectorAll("path")];
+      if (paths.some((p) => !p.getTotalLength())) faults.push("bad path");
     }
     const paper = light(getComputedStyle(page.body).backgroundColor);
     const ink = light(getComputedStyle(page.querySelector("text")).fill);
-    found[frame.name] = {faults, charts: charts.length, dark: paper < 0.5, attacked: !!window.attacked,
-                         contrast: Math.max(paper / ink, ink / paper)};
+    found[frame.name] = {faults, charts: charts.length, dark: paper < 0.5,
+                         attacked: !!window.attacked, contrast: Math.max(paper / ink, ink / paper)};
   }
   document.body.textContent = "FOUND " + JSON.stringify(found);
 };</script>"""

@@ -1,7 +1,7 @@
 """Saves and loads the JSON model files that C++ and the command line use too.
 
-Each module of this package handles some kinds of file. It defines ``KINDS``, ``to_file(estimator)``,
-which gives None for another module's estimator, and ``from_file(file)``.
+Each module of this package handles some kinds of file. It defines ``KINDS``, ``from_file(file)``
+and ``to_file(estimator)``, which gives None for another module's estimator.
 """
 
 from __future__ import annotations

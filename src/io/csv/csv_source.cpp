@@ -95,10 +95,13 @@ class CsvSource : public TableSource {
   Index grid_column(Index column) override {
     const ColumnEvidence& seen = evidence_[column];
     if (seen.first_bad) {
-      fail<DataError>("{}: {} is not a {}; correct it, or pass --missing {} or --exclude {}",
+      const Index line = line_at(file_, seen.first_bad->offset);
+      const bool may_be_header = seen.first_bad->offset - layout_.body_offset < 8 && seen.bad == 1;
+      fail<DataError>("{}: {} is not a {}; correct it, or pass {}--missing {} or --exclude {}",
                       place_of(*seen.first_bad, column), seen.first_bad->excerpt,
-                      wanted_number(column), seen.first_bad->excerpt,
-                      excerpt(columns[column].name));
+                      wanted_number(column),
+                      may_be_header ? fmt::format("--header-row {}, ", line) : "",
+                      seen.first_bad->excerpt, excerpt(columns[column].name));
     }
     require<DataError>(plans_[column].numeric, "{}: column {} holds text, not numbers",
                        file_.name(), excerpt(columns[column].name));

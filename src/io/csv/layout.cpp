@@ -11,6 +11,8 @@ namespace {
 constexpr Index kMaxRowsAboveHeader = 50;
 
 bool is_unit(std::string_view cell) {
+  if (cell.starts_with('#') || (!cell.empty() && is_digit(cell[0])))
+    return false;  // as #DIV/0! and 1/2
   const bool bracketed = cell.starts_with('(') || cell.starts_with('[');
   return cell.empty() || bracketed || cell.find_first_of("/%") != cell.npos ||
          cell.starts_with("°") ||
@@ -52,9 +54,7 @@ class HeaderFinder {
     Index row = top;
     for (; row <= last && !is_data(row); ++row) {
       if (!is_wide_enough(rows_[row])) continue;
-      const bool better =
-          !header || (distinct_names(row) > distinct_names(*header) && !is_units(row));
-      if (better) header = row;
+      if (!header || replaces(row, *header)) header = row;
       if (numeric_.empty()) break;
     }
     if (header && numeric_.empty() && recurs_below(*header)) return {std::nullopt, *header};
@@ -102,6 +102,16 @@ class HeaderFinder {
     return !numeric_.empty() && rows_[i].size() == width_ &&
            std::ranges::all_of(numeric_,
                                [&](Index j) { return rows_[i].kinds[j] == CellKind::text; });
+  }
+
+  /// Whether a later row is the header rather than an earlier one. With one numeric column, a row
+  /// of as many names may instead be data with a bad cell, unless it follows a comment.
+  bool replaces(Index later, Index earlier) const {
+    if (is_units(later)) return false;
+    if (distinct_names(later) != distinct_names(earlier))
+      return distinct_names(later) > distinct_names(earlier);
+    return heads_numbers(later) &&
+           (numeric_.size() > 1 || rows_[earlier].cells[0].starts_with("# "));
   }
 
   bool heads_same(Index a, Index b) const { return rows_[a].cells == rows_[b].cells; }
