@@ -1,6 +1,7 @@
 #include "core/validate.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "core/require.h"
 
@@ -15,6 +16,10 @@ void check_value(double value, Index row, Index col, std::string_view what) {
 
 template <class T>
 void check_values(MatrixView<T> data, std::string_view what) {
+  // A sum of zeros, unless some value is not finite. It is several times quicker than the search.
+  const auto zero = [](T value) { return value - value; };
+  if (std::transform_reduce(data.data(), data.row(data.rows()), T{0}, std::plus(), zero) == 0)
+    return;
   for (Index i = 0; i < data.rows(); ++i) {
     for (Index j = 0; j < data.cols(); ++j) check_value(data(i, j), i, j, what);
   }

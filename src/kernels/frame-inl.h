@@ -47,6 +47,13 @@ HWY_INLINE Index rows_ahead(Index cols) {
   return 1 + 4096 / std::max<Index>(cols * sizeof(T), 192);
 }
 
+/// Starts loading what `load_framed` would read.
+template <class T>
+HWY_INLINE void prefetch_vector(const T* values, Index count = kLanes<float>) {
+  __builtin_prefetch(values);
+  if (sizeof(T) * kLanes<float> > 64 && count > 8) __builtin_prefetch(values + 8);
+}
+
 /// Starts loading a row that the hardware's prefetcher would not foresee.
 template <class T>
 HWY_INLINE void prefetch_row(const T* row, Index cols) {

@@ -167,29 +167,40 @@ std::int32_t label_mask_for(Index n_centers) {
 template <class T>
 void pack_block(RowSet<T> rows, Range range, Frame<T> frame, float* block) {
   const Index cols = rows.cols;
+  // Each load also asks for the same part of a row further on.
+  const Index ahead = std::max(kPanelRows, rows_ahead<T>(cols));
+  const bool in_place = rows.selection == nullptr && range.size() == kBlockRows;
   for (Index first = 0; first < kBlockRows; first += kPanelRows) {
-    const T* source[kPanelRows];
-    for (Index r = 0; r < kPanelRows; ++r) {
-      const Index i = range.begin + first + r;
-      source[r] = rows.row(std::min(i, range.end - 1));
-      if (i + kPanelRows < range.end && (rows.selection != nullptr || cols > kPanelRows)) {
-        prefetch_row(rows.row(i + kPanelRows), cols);
-      }
-    }
     float* panel = block + panel_offset(first, cols);
-    const auto pack_columns = [&](Index j, Index count) HWY_ATTR {
-      Floats square[kPanelRows];
-      COVEY_UNROLL
-      for (Index r = 0; r < kPanelRows; ++r) square[r] = load_framed(source[r], frame, j, count);
-      transpose<float>(square);
-      COVEY_UNROLL
-      for (Index c = 0; c < kPanelRows; ++c) {
-        if (c < count) store(square[c], panel + (j + c) * kTileRows);
+    const auto pack = [&](const auto& row_at) HWY_ATTR {
+      const auto pack_columns = [&](Index j, Index count) HWY_ATTR __attribute__((always_inline)) {
+        Floats square[kPanelRows];
+        COVEY_UNROLL
+        for (Index r = 0; r < kPanelRows; ++r) {
+          square[r] = load_framed(row_at(r), frame, j, count);
+          prefetch_vector(row_at(r + ahead) + j, count);
+        }
+        transpose<float>(square);
+        COVEY_UNROLL
+        for (Index c = 0; c < kPanelRows; ++c) {
+          if (c < count) store(square[c], panel + (j + c) * kTileRows);
+        }
+      };
+      Index j = 0;
+      for (; j + kPanelRows <= cols; j += kPanelRows) pack_columns(j, kPanelRows);
+      // Told that half of the columns are missing, the compiler leaves out their work.
+      if (cols - j > kPanelRows / 2) {
+        pack_columns(j, cols - j);
+      } else if (j < cols) {
+        pack_columns(j, std::min(cols - j, kPanelRows / 2));
       }
     };
-    Index j = 0;
-    for (; j + kPanelRows <= cols; j += kPanelRows) pack_columns(j, kPanelRows);
-    if (j < cols) pack_columns(j, cols - j);
+    const Index start = range.begin + first;
+    if (in_place) {
+      pack([&, base = rows.row(start)](Index r) { return base + r * cols; });
+    } else {
+      pack([&](Index r) { return rows.row(std::min(start + r, range.end - 1)); });
+    }
   }
 }
 

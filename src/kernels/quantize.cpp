@@ -51,8 +51,7 @@ bool quantize_as(RowSet<T> rows, Range range, Frame<T> frame, Index stride, floa
     auto* out = reinterpret_cast<Code*>(codes.values + i * stride);
     Vec<float> misses = broadcast(0.0F);
     for (j = 0; j < cols; j += kStep) {
-      for (Index line = 0; line < kStep; line += 64 / sizeof(T))
-        __builtin_prefetch(upcoming + j + line);
+      prefetch_vector(upcoming + j);
       const Vec<float> value = load(scratch + j);
       const auto code = hn::NearestInt(value * inverse);
       const auto miss = hn::NegMulAdd(hn::ConvertTo(Tag<float>(), code), broadcast(step), value);
@@ -83,8 +82,7 @@ float framed_distance(const T* row, Frame<T> frame, const float* point, Index co
   constexpr Index kStep = kLanes<float>;
   Vec<float> squares = broadcast(0.0F);
   const auto add = [&](Index j, Index count) HWY_ATTR {
-    for (Index line = 0; line < kStep; line += 64 / sizeof(T))
-      __builtin_prefetch(upcoming + j + line);
+    prefetch_vector(upcoming + j);
     const Vec<float> gap = load_framed(row, frame, j, count) - load(point + j);
     squares = squares + gap * gap;
   };

@@ -254,7 +254,8 @@ class Screener {
             panel.read(shortlist_.limit)};
   }
 
-  template <int kCount>
+  /// With kPrefetch it also asks for the next rows, so that memory and arithmetic overlap.
+  template <int kCount, bool kPrefetch>
   HWY_INLINE void bound_tile(Index first_slot, Index member, const RowTerms* terms,
                              LowestTwo* lowest) const {
     const Index slot = first_slot + member;
@@ -270,13 +271,14 @@ class Screener {
     }
     const std::int32_t* rows = scratch_.panels;
     const std::int32_t* const end = rows + words_ * kTileRows;
-    // Each step also asks for one line of the next rows, so that memory and arithmetic overlap.
-    const std::int32_t* const* upcoming =
-        upcoming_ + member / kTileCenters % kTilePanels * kPanelRows;
     std::size_t word = 0;
     do {
-      __builtin_prefetch(upcoming[word % kPanelRows] + (word & -kPanelRows), 0, 2);
-      ++word;
+      if (kPrefetch) {
+        for (const Index panel : {Index{0}, kPanelRows}) {
+          __builtin_prefetch(upcoming_[panel + word % kPanelRows] + (word & -kPanelRows), 0, 2);
+        }
+        ++word;
+      }
       Ints words[kTilePanels];
       COVEY_UNROLL
       for (int p = 0; p < kTilePanels; ++p) words[p] = load(rows + p * kPanelRows);
@@ -321,11 +323,15 @@ class Screener {
     LowestTwo lowest[kTilePanels];
     COVEY_UNROLL
     for (LowestTwo& two : lowest) two = {broadcast(FLT_MAX), broadcast(FLT_MAX)};
-    Index member = 0;
-    for (; member + kTileCenters <= slots.size(); member += kTileCenters) {
-      bound_tile<kTileCenters>(slots.begin, member, terms, lowest);
+    Index member = slots.size() % kTileCenters == 0 ? kTileCenters : kSlotMultiple;
+    if (member == kTileCenters) {
+      bound_tile<kTileCenters, true>(slots.begin, 0, terms, lowest);
+    } else {
+      bound_tile<kSlotMultiple, true>(slots.begin, 0, terms, lowest);
     }
-    if (member < slots.size()) bound_tile<kSlotMultiple>(slots.begin, member, terms, lowest);
+    for (; member < slots.size(); member += kTileCenters) {
+      bound_tile<kTileCenters, false>(slots.begin, member, terms, lowest);
+    }
     COVEY_UNROLL
     for (int p = 0; p < kTilePanels; ++p) result[p] = lowest[p];
   }

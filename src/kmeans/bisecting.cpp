@@ -1,11 +1,10 @@
 #include "covey/bisecting.h"
 
 #include <numeric>
+#include <queue>
 
-#include "core/require.h"
-#include "core/validate.h"
 #include "kmeans/checks.h"
-#include "kmeans/lloyd.h"
+#include "kmeans/partition.h"
 #include "kmeans/solve.h"
 #include "kmeans/two_means.h"
 
@@ -27,21 +26,18 @@ class Bisector {
     all.center.assign(partition.best_centers().row(0), partition.best_centers().row(1));
     all.weight = partition.weight(0);
     all.sse = partition.scatter(0);
-    add_leaf(std::move(all));
+    set_leaf(0, std::move(all));
   }
 
   /// Returns false if no leaf can be split.
   bool split_once() {
-    while (!leaves_.empty()) {
-      Leaf& top = *std::ranges::max_element(leaves_, {}, &Leaf::priority);
-      if (top.priority < 0) return false;
-      if (top.split) {
-        commit(top);
-        return true;
-      }
-      try_splits(top);
+    while (try_due_splits()) {
     }
-    return false;
+    if (tried_.empty()) return false;
+    const Index best = tried_.top().second;
+    tried_.pop();
+    commit(best);
+    return true;
   }
 
   void finish(BisectingFit& fit) {
@@ -63,64 +59,63 @@ class Bisector {
 
  private:
   struct Leaf {
-    Index node;
+    Index node = 0;
     std::vector<Index> members;
-    /// Negative if the leaf cannot be split. Under `best_split` it is the SSE until the trial is
-    /// made, since no split gains more than that, and the gain afterwards.
-    double priority;
     std::optional<Split> split;
   };
+  /// Priorities, each with a place in `leaves_`.
+  using Queue = std::priority_queue<std::pair<double, Index>>;
 
-  Leaf make_leaf(Cluster cluster) {
+  void set_leaf(Index place, Cluster cluster) {
     nodes_.push_back({.weight = cluster.weight, .sse = cluster.sse});
     node_centers_.insert(node_centers_.end(), cluster.center.begin(), cluster.center.end());
+    if (place == std::ssize(leaves_)) leaves_.emplace_back();
+    leaves_[place] = {std::ssize(nodes_) - 1, std::move(cluster.members), std::nullopt};
     const bool by_size = options_.strategy == BisectingStrategy::largest_cluster;
-    const double priority = cluster.sse == 0 ? -1 : by_size ? cluster.weight : cluster.sse;
-    return {std::ssize(nodes_) - 1, std::move(cluster.members), priority, std::nullopt};
+    if (cluster.sse > 0) untried_.emplace(by_size ? cluster.weight : cluster.sse, place);
   }
-  void add_leaf(Cluster cluster) { leaves_.push_back(make_leaf(std::move(cluster))); }
 
-  /// Makes the trial for `top`, and alongside it those of leaves that are sure to need theirs.
-  void try_splits(Leaf& top) {
-    std::vector<Leaf*> due = {&top};
-    if (options_.strategy == BisectingStrategy::best_split) {
-      double best_gain = 0;
-      for (const Leaf& leaf : leaves_) {
-        if (leaf.split) best_gain = std::max(best_gain, leaf.priority);
-      }
-      for (Leaf& leaf : leaves_) {
-        if (&leaf != &top && !leaf.split && leaf.priority > best_gain) due.push_back(&leaf);
-      }
+  /// Makes the trials that could beat the best one so far, and returns whether there were any. No
+  /// split gains more than its cluster's SSE, so under `best_split` that stands in for the gain.
+  bool try_due_splits() {
+    const bool by_gain = options_.strategy == BisectingStrategy::best_split;
+    std::vector<std::pair<double, Index>> due;
+    while (!untried_.empty() && (tried_.empty() || untried_.top() > tried_.top()) &&
+           (by_gain || due.empty())) {
+      due.push_back(untried_.top());
+      untried_.pop();
     }
     rows_.executor().for_each(std::ssize(due), [&](Index i) {
-      Leaf& leaf = *due[i];
+      Leaf& leaf = leaves_[due[i].second];
       leaf.split = two_means(rows_, leaf.members, options_, leaf.node);
-      if (!leaf.split) {
-        leaf.priority = -1;
-      } else if (options_.strategy == BisectingStrategy::best_split) {
-        leaf.priority = std::max(0.0, nodes_[leaf.node].sse - leaf.split->sse());
-      }
     });
+    for (const auto& [priority, place] : due) {
+      const std::optional<Split>& split = leaves_[place].split;
+      if (split) tried_.emplace(by_gain ? priority - split->sse() : priority, place);
+    }
+    return !due.empty();
   }
 
-  void commit(Leaf& leaf) {
-    Split split = std::move(*leaf.split);
-    const double before =
-        summary_.objective_history.empty() ? nodes_[0].sse : summary_.objective_history.back();
-    summary_.objective_history.push_back(std::max(0.0, before - nodes_[leaf.node].sse) +
-                                         split.sse());
+  void commit(Index place) {
+    Split split = std::move(*leaves_[place].split);
+    BisectingNode& parent = nodes_[leaves_[place].node];
+    std::vector<double>& history = summary_.objective_history;
+    const double before = history.empty() ? parent.sse : history.back();
+    history.push_back(std::max(0.0, before - parent.sse) + split.sse());
     ++summary_.iterations;
     if (!split.converged) summary_.stop_reason = StopReason::iteration_limit;
     summary_.method = std::move(split.method);
-    nodes_[leaf.node].left = std::ssize(nodes_);
-    nodes_[leaf.node].right = std::ssize(nodes_) + 1;
-    leaf = make_leaf(std::move(split.halves[0]));
-    add_leaf(std::move(split.halves[1]));
+    parent.left = std::ssize(nodes_);
+    parent.right = parent.left + 1;
+    set_leaf(place, std::move(split.halves[0]));
+    set_leaf(std::ssize(leaves_), std::move(split.halves[1]));
   }
 
   Rows& rows_;
   const BisectingOptions& options_;
   std::vector<Leaf> leaves_;
+  Queue untried_;
+  Queue tried_;
   std::vector<BisectingNode> nodes_;
   std::vector<double> node_centers_;
   KMeansSummary summary_;

@@ -35,7 +35,7 @@ SearchMethod choose_method(Index rows, Index cols, Index k, Index passes) {
 template <class T>
 class DenseProbe final : public Probe {
  public:
-  DenseProbe(const DenseSource<T>& source, const PanelSearch<T>& panels)
+  DenseProbe(const DenseSource<T>& source, PanelSearch<T>& panels)
       : source_(source), panels_(panels) {}
 
   void aim(std::span<const Index> points) override {
@@ -48,12 +48,12 @@ class DenseProbe final : public Probe {
   }
 
   void distances(Index block, std::span<const Label> chosen, float* table) const override {
-    kernels::block_distances(panels_.cached_block(block), points_, chosen, table);
+    kernels::block_distances(panels_.block(block), points_, chosen, table);
   }
 
  private:
   const DenseSource<T>& source_;
-  const PanelSearch<T>& panels_;
+  PanelSearch<T>& panels_;
   Matrix<float> points_;
 };
 
@@ -134,9 +134,12 @@ class DenseRows final : public Rows {
     std::copy_n(center, cols(), anchor);
   }
 
-  std::unique_ptr<Probe> probe() override {
+  std::unique_ptr<Probe> probe(Index passes) override {
     screen_.reset();
-    add_work(panels().cache());
+    // Writing a copy costs several passes, unless the iterations will want it anyway.
+    const bool wanted = plan_.passes > 1 &&
+                        choose_method(size(), cols(), passes, plan_.passes) == SearchMethod::panels;
+    if (wanted || passes > 6) add_work(panels().cache());
     return std::make_unique<DenseProbe<T>>(source_, panels());
   }
 

@@ -39,9 +39,9 @@ double PanelSearch<T>::cache() {
   const Index task_rows = cost::task_size(cost::pack_row(cols), kBlockRows);
   executor_.for_blocks(source_.size(), task_rows, [&](Range task) {
     for_each_block(task, [&](Range range) {
-      const Index block = range.begin / kBlockRows;
+      const Index number = range.begin / kBlockRows;
       kernels::pack_block(source_.rows(), range, source_.frame(), &panels_[range.begin * cols]);
-      if (boxes_pay_) kernels::bounding_box(cached_block(block), &boxes_[block * 2 * cols]);
+      if (boxes_pay_) kernels::bounding_box(block(number), &boxes_[number * 2 * cols]);
     });
   });
   return work;
@@ -53,18 +53,14 @@ double PanelSearch<T>::packing_cost() const {
 }
 
 template <class T>
-kernels::PanelBlock PanelSearch<T>::cached_block(Index block) const {
-  const Index first = block * kBlockRows;
-  return {&panels_[first * source_.cols()], std::min(kBlockRows, source_.size() - first),
-          source_.cols()};
-}
-
-template <class T>
-kernels::PanelBlock PanelSearch<T>::block_at(Range range, Scratch& scratch) const {
-  if (panels_.size() > 0) return cached_block(range.begin / kBlockRows);
-  if (scratch.panels.size() == 0) scratch.panels = Buffer<float>(kBlockRows * source_.cols());
-  kernels::pack_block(source_.rows(), range, source_.frame(), scratch.panels.data());
-  return {scratch.panels.data(), range.size(), source_.cols()};
+kernels::PanelBlock PanelSearch<T>::block(Index number) {
+  const Index cols = source_.cols();
+  const Range range{number * kBlockRows, std::min((number + 1) * kBlockRows, source_.size())};
+  if (panels_.size() > 0) return {&panels_[range.begin * cols], range.size(), cols};
+  Buffer<float>& panels = scratch_.local().panels;
+  if (panels.size() == 0) panels = Buffer<float>(kBlockRows * cols);
+  kernels::pack_block(source_.rows(), range, source_.frame(), panels.data());
+  return {panels.data(), range.size(), cols};
 }
 
 template <class T>
@@ -122,10 +118,10 @@ double PanelSearch<T>::assign(const Centers& centers, Label* labels, MoveLog* lo
     Index task_pairs = 0;
     Index task_exact_pairs = 0;
     for_each_block(task, [&](Range range) {
-      const kernels::PanelBlock block = block_at(range, scratch);
-      const std::span<const Label> candidates = candidates_for(range.begin, block, scratch);
+      const kernels::PanelBlock rows = block(range.begin / kBlockRows);
+      const std::span<const Label> candidates = candidates_for(range.begin, rows, scratch);
       kernels::Flagged flagged;
-      kernels::nearest_in_block(block, centers_, candidates, log != nullptr, labels + range.begin,
+      kernels::nearest_in_block(rows, centers_, candidates, log != nullptr, labels + range.begin,
                                 flagged);
       task_pairs += range.size() * std::ssize(candidates);
       for (Index f = 0; f < flagged.count; ++f) {
@@ -160,8 +156,7 @@ double PanelSearch<T>::two_nearest(const Centers& centers,
   executor_.for_blocks(source_.size(), cost::task_size(row_cost, kBlockRows), [&](Range task) {
     for_each_block(task, [&](Range range) {
       kernels::BlockRunnersUp found;
-      kernels::two_nearest_in_block(block_at(range, scratch_.local()), centers_, all_centers_,
-                                    found);
+      kernels::two_nearest_in_block(block(range.begin / kBlockRows), centers_, all_centers_, found);
       TwoNearest nearest[kBlockRows];
       for (Index i = 0; i < range.size(); ++i) {
         nearest[i] =

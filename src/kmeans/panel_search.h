@@ -23,8 +23,8 @@ class PanelSearch {
   double assign(const Centers& centers, Label* labels, MoveLog* log);
   double two_nearest(const Centers& centers, FunctionRef<void(Range, const TwoNearest*)> use);
 
-  /// One block of the cache.
-  kernels::PanelBlock cached_block(Index block) const;
+  /// From the cache, or else packed into this thread's scratch.
+  kernels::PanelBlock block(Index number);
 
  private:
   struct Scratch {
@@ -34,7 +34,6 @@ class PanelSearch {
   };
 
   void prepare(const Centers& centers);
-  kernels::PanelBlock block_at(Range range, Scratch& scratch) const;
   std::span<const Label> candidates_for(Index first_row, kernels::PanelBlock block,
                                         Scratch& scratch) const;
   double packing_cost() const;

@@ -26,6 +26,12 @@ class Partition {
   /// Takes `labels` as they are. Each cluster's rows should lie around its centre.
   Step adopt(std::vector<Label> labels, const Centers& centers);
 
+  /// Frees whatever can be rebuilt.
+  void drop_caches() {
+    log_.reset();
+    rows_.drop_caches();
+  }
+
   Rows& rows() const { return rows_; }
   const std::vector<Label>& labels() const { return labels_; }
   std::vector<Label> take_labels() && { return std::move(labels_); }

@@ -32,7 +32,7 @@ std::vector<std::vector<Label>> neighborhoods(const Centers& centers, Index size
 
 /// Searches each neighbourhood on its own rows. Other rows keep their labels, so what a
 /// neighbourhood gains, the whole gains too, whatever happens in the others.
-Centers improve_neighborhoods(const Partition& partition, const Centers& centers, Index size,
+Centers improve_neighborhoods(Partition& partition, const Centers& centers, Index size,
                               double budget, Random& random) {
   Rows& rows = partition.rows();
   const auto parts = neighborhoods(centers, size, random);
@@ -41,7 +41,11 @@ Centers improve_neighborhoods(const Partition& partition, const Centers& centers
   for (Index p = 0; p < n_parts; ++p) {
     for (const Label c : parts[p]) part_of[c] = p;
   }
+  partition.drop_caches();  // the neighbourhoods make their own
+  std::vector<Index> sizes(n_parts);
+  for (const Label label : partition.labels()) ++sizes[part_of[label]];
   std::vector<std::vector<Index>> members(n_parts);
+  for (Index p = 0; p < n_parts; ++p) members[p].reserve(sizes[p]);
   for (Index i = 0; i < rows.size(); ++i) members[part_of[partition.labels()[i]]].push_back(i);
   Centers improved = centers;
   const std::uint64_t seed = random.bits();

@@ -86,7 +86,8 @@ class Rows {
   /// Writes the anchor to use for a cluster around `center`.
   virtual void make_anchor(const double* center, double* anchor) const = 0;
 
-  virtual std::unique_ptr<Probe> probe() = 0;
+  /// `passes` is how often all rows will be probed.
+  virtual std::unique_ptr<Probe> probe(Index passes) = 0;
   /// Frees whatever can be rebuilt.
   virtual void drop_caches() = 0;
   /// Takes ownership of the data that these rows view.

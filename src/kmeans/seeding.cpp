@@ -16,12 +16,12 @@ using kernels::kBlockRows;
 ///
 /// A pass scores the candidates, and on the way lowers `closest_` for the previous winner. So the
 /// draw between two passes sees block sums that include that winner, but rows that do not; it
-/// brings only the blocks that it lands in up to date.
+/// measures the winner again, only in the blocks that it lands in.
 class PlusPlus {
  public:
-  PlusPlus(Rows& rows, int n_trials)
+  PlusPlus(Rows& rows, Index k, int n_trials)
       : rows_(rows),
-        probe_(rows.probe()),
+        probe_(rows.probe(k)),
         n_trials_(n_trials),
         n_blocks_(divide_up(rows.size(), kBlockRows)),
         closest_(n_blocks_ * kBlockRows, kFar),
@@ -45,10 +45,15 @@ class PlusPlus {
     Label winner = score(points);
     if (!(cumulative_.back() < kFar)) rows_.check_values();
     points.resize(n_trials_ + 1);
+    std::vector<double> shares(n_trials_);
     while (std::ssize(chosen) < k) {
       if (k > 2) rows_.executor().report({"seeding", std::ssize(chosen), k});
       points[0] = chosen.back();
-      for (int trial = 1; trial <= n_trials_; ++trial) points[trial] = draw(winner, random);
+      for (double& share : shares) share = random.uniform();
+      const Index draws_per_task = cost::task_size(4 * kBlockRows * rows_.row_cost(1));
+      rows_.executor().for_blocks(n_trials_, draws_per_task, [&](Range trials) {
+        for (Index t = trials.begin; t < trials.end; ++t) points[t + 1] = draw(winner, shares[t]);
+      });
       winner = score(points);
       chosen.push_back(points[winner]);
     }
@@ -94,18 +99,19 @@ class PlusPlus {
     return static_cast<Label>(best + 1);
   }
 
-  Index draw(Label winner, Random& random) {
+  /// The row at which the running sum of weight x distance reaches `share` of its total.
+  Index draw(Label winner, double share) {
     // With nothing left to cover, every row is on a centre.
-    if (cumulative_.back() == 0) return random.below(rows_.size());
-    double target = random.uniform() * cumulative_.back();
+    if (cumulative_.back() == 0) return static_cast<Index>(share * rows_.size());
+    double target = share * cumulative_.back();
     const Index block = std::ranges::upper_bound(cumulative_, target) - cumulative_.begin();
     if (block > 0) target -= cumulative_[block - 1];
     const Index first = block * kBlockRows;
-    probe_->distances(block, std::span(&winner, 1), table());
-    kernels::lower_closest(table(), &closest_[first]);
+    float* distances = table();
+    probe_->distances(block, std::span(&winner, 1), distances);
     Index drawn = first;
     for (Index i = first; i < first + kBlockRows && target >= 0; ++i) {
-      const float mass = closest_[i] * weights(block)[i - first];
+      const float mass = std::min(closest_[i], distances[i - first]) * weights(block)[i - first];
       if (mass > 0) drawn = i;
       target -= mass;
     }
@@ -129,7 +135,7 @@ class PlusPlus {
 
 std::vector<Index> plus_plus_rows(Rows& rows, Index k, int n_trials, Random& random) {
   if (n_trials == 0) n_trials = 2 + static_cast<int>(std::log(static_cast<double>(k)));
-  return PlusPlus(rows, n_trials).choose(k, random);
+  return PlusPlus(rows, k, n_trials).choose(k, random);
 }
 
 std::vector<Index> random_rows(const Rows& rows, Index count, Random& random) {

@@ -110,7 +110,9 @@ class SparseRows final : public Rows {
     for (const std::int32_t j : source_->full_columns) anchor[j] = center[j];
   }
 
-  std::unique_ptr<Probe> probe() override { return std::make_unique<SparseProbe>(*this); }
+  std::unique_ptr<Probe> probe(Index /*passes*/) override {
+    return std::make_unique<SparseProbe>(*this);
+  }
   void drop_caches() override { centers_ = {}; }
 
  private:
