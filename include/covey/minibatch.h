@@ -10,7 +10,8 @@ struct MiniBatchOptions {
   Index n_clusters = 8;
   KMeansMetric metric = KMeansMetric::euclidean;
   /// These four make the start, from `init_size` rows, as they do in `KMeansOptions`. With an
-  /// effort of 0 the start is the seeding alone.
+  /// effort of 0 the start is the seeding alone; with more, a whole fit also ends with exact
+  /// updates.
   KMeansInit init = KMeansInit::kmeans_plus_plus;
   std::optional<Matrix<double>> initial_centers{};
   int n_init = 1;

@@ -6,7 +6,7 @@
 #include "core/require.h"
 #include "kmeans/breathing.h"
 #include "kmeans/checks.h"
-#include "kmeans/partition.h"
+#include "kmeans/lloyd.h"
 #include "kmeans/seeding.h"
 #include "kmeans/solve.h"
 
@@ -14,6 +14,10 @@ namespace covey {
 namespace {
 
 using namespace kmeans;
+
+double effort_of(const MiniBatchOptions& options) {
+  return options.effort.value_or(options.initial_centers ? 0 : 1);
+}
 
 KMeansOptions start_options(const MiniBatchOptions& options) {
   return {.n_clusters = options.n_clusters,
@@ -24,7 +28,7 @@ KMeansOptions start_options(const MiniBatchOptions& options) {
           .max_iter = 20,
           .tol = 1e-3,
           // The start has a small share of a fit's time.
-          .effort = options.effort.value_or(options.initial_centers ? 0 : 1) * 0.25,
+          .effort = effort_of(options) / 4,
           .seed = options.seed};
 }
 
@@ -206,20 +210,23 @@ MiniBatchFit fit_minibatch(const DataView& data, const MiniBatchOptions& options
     }
   }
 
-  if (start_options(options).effort > 0) {
-    // One exact update takes out the noise that the batches have left.
-    Partition partition(*rows);
-    partition.assign(fit.state.model.centers);
-    fit.state.model.centers = partition.best_centers();
-  }
   fit.sse = smoothed;
   executor.describe(summary);
-  if (options.compute_labels) {
+  Centers& centers = fit.state.model.centers;
+  const double effort = effort_of(options);
+  if (effort > 0) {
+    // Exact updates take out the noise that the batches have left: one, and more where they are
+    // cheap.
+    const double budget = 2 * effort * static_cast<double>(rows->size() * options.n_clusters);
+    Partition partition(*rows);
+    run_lloyd(partition, centers, {.shift_tolerance = 1e-4, .deadline = rows->work() + budget});
+    if (options.compute_labels) fit.labels = std::move(partition).take_labels();
+  } else if (options.compute_labels) {
     fit.labels.resize(rows->size());
-    rows->assign(fit.state.model.centers, fit.labels.data(), nullptr);
-    summary.method = rows->method_name();
-    finish_fit(*rows, fit.state.model.centers, fit, summary);
+    rows->assign(centers, fit.labels.data(), nullptr);
   }
+  summary.method = rows->method_name();
+  if (options.compute_labels) finish_fit(*rows, centers, fit, summary);
   return fit;
 }
 

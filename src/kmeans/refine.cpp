@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "kmeans/cost.h"
-#include "kmeans/search.h"
+#include "kmeans/local_search.h"
 
 namespace covey::kmeans {
 namespace {
@@ -60,7 +60,7 @@ Centers improve_neighborhoods(Partition& partition, const Centers& centers, Inde
       std::copy_n(centers.row(parts[p][c]), centers.cols(), local.row(c));
     Partition local_partition(*local_rows);
     Random local_random(seed, p);
-    Search search(local_partition, std::move(local), local_random);
+    LocalSearch search(local_partition, std::move(local), local_random);
     search.wander(share);
     for (Index c = 0; c < k; ++c) {
       std::copy_n(search.best().row(c), centers.cols(), improved.row(parts[p][c]));
@@ -83,7 +83,7 @@ std::vector<double> refine(Partition& partition, Centers& centers, double budget
   Rows& rows = partition.rows();
   const Index k = centers.rows();
   const double deadline = rows.work() + budget;
-  Search search(partition, centers, random);
+  LocalSearch search(partition, centers, random);
   const auto going = [&] {
     const double left = (deadline - rows.work()) / budget;
     if (report_progress) rows.executor().report({"refining", std::lround(100 * (1 - left)), 100});

@@ -6,9 +6,9 @@
 namespace covey::kmeans {
 
 /// A local search over the centres of some rows. Deadlines are in the rows' work.
-class Search {
+class LocalSearch {
  public:
-  Search(Partition& partition, Centers centers, Random& random);
+  LocalSearch(Partition& partition, Centers centers, Random& random);
 
   const Centers& best() const { return best_; }
   /// The SSE at the start, and after each improvement.

@@ -1,4 +1,4 @@
-#include "kmeans/search.h"
+#include "kmeans/local_search.h"
 
 #include "kmeans/breathing.h"
 #include "kmeans/hartigan.h"
@@ -19,7 +19,7 @@ constexpr double kLargestNoise = 3;
 
 }  // namespace
 
-Search::Search(Partition& partition, Centers centers, Random& random)
+LocalSearch::LocalSearch(Partition& partition, Centers centers, Random& random)
     : partition_(partition),
       rows_(partition.rows()),
       random_(random),
@@ -28,13 +28,13 @@ Search::Search(Partition& partition, Centers centers, Random& random)
       current_sse_(partition.assign(current_).sse),
       history_{current_sse_} {}
 
-double Search::descend(Centers& centers, double gain, double deadline) {
+double LocalSearch::descend(Centers& centers, double gain, double deadline) {
   return run_lloyd(partition_, centers,
                    {.gain_tolerance = gain * one_cluster(), .deadline = deadline})
       .sse;
 }
 
-double Search::polish(Centers& centers, double sse, double deadline) {
+double LocalSearch::polish(Centers& centers, double sse, double deadline) {
   // Hartigan's rule is derived for centres that are means.
   if (rows_.center_rule().unit_length) return descend(centers, kPolishGain, deadline);
   while (rows_.work() < deadline) {
@@ -47,7 +47,7 @@ double Search::polish(Centers& centers, double sse, double deadline) {
   return sse;
 }
 
-bool Search::try_centers(Centers centers, double deadline, double slack) {
+bool LocalSearch::try_centers(Centers centers, double deadline, double slack) {
   double sse = descend(centers, kTrialGain, deadline);
   if (sse < current_sse_ * (1 + kPromising * one_cluster())) sse = polish(centers, sse, deadline);
   constexpr double kRounding = 1e-9;
@@ -64,14 +64,14 @@ bool Search::try_centers(Centers centers, double deadline, double slack) {
   return true;
 }
 
-bool Search::breathe(Index depth, double noise, double deadline, double slack) {
+bool LocalSearch::breathe(Index depth, double noise, double deadline, double slack) {
   Centers more = breathe_in(partition_, current_, depth, noise, random_);
   if (more.rows() == current_.rows()) return false;
   descend(more, kRoughGain, deadline);
   return try_centers(breathe_out(rows_, more, current_.rows(), noise, random_), deadline, slack);
 }
 
-void Search::wander(double deadline) {
+void LocalSearch::wander(double deadline) {
   const double budget = deadline - rows_.work();
   const Index deepest = std::max<Index>(1, std::lround(kDeepestRandomBreath * best_.rows()));
   while (rows_.work() < deadline && history_.back() > 0) {
