@@ -23,8 +23,10 @@ double draw_poisson(double rate, Random& random) {
   if (rate < 10) {
     double count = 0;
     double term = std::exp(-rate);
-    for (double left = random.uniform() - term; left >= 0 && term > 0; left -= term) {
+    double left = random.uniform() - term;
+    while (left >= 0 && term > 0) {
       term *= rate / ++count;
+      left -= term;
     }
     return count;
   }

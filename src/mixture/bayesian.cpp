@@ -13,7 +13,7 @@ namespace {
 
 double digamma(double x) {
   double shift = 0;
-  for (; x < 12; x += 1) shift += 1 / x;
+  while (x < 12) shift += 1 / x++;
   const double y = 1 / (x * x);
   const double series = y * (1. / 12 - y * (1. / 120 - y * (1. / 252 - y * (1. / 240 - y / 132))));
   return std::log(x) - 0.5 / x - series - shift;

@@ -86,7 +86,7 @@ class Search {
   /// Tries moves, on a share of the budget that is left, until none helps. Returns those kept.
   Index move(double share) {
     double limit = spent_ + std::max(share * left(), least_for_moves_);
-    const auto affordable = [&] { return spent_ + kTrialIterations / 2 <= limit; };
+    const auto affordable = [&] { return spent_ + 0.5 * kTrialIterations <= limit; };
     Index kept = 0;
     for (bool improved = !any_frozen(problem_.options()); improved && affordable();) {
       const MixtureModel from = best_.model;
