@@ -156,7 +156,7 @@ class Hmm : public Method {
   HmmEmission blank_emission(Family family) const {
     require<ParameterError>(family == Family::gaussian || (options_.n_mix == 1 && !covariance_),
                             "--mix and --covariance suit the gaussian family only");
-    const GaussianEmission gaussian{covariance_.value_or(CovarianceType::diag), {}, {}};
+    GaussianEmission gaussian{covariance_.value_or(CovarianceType::diag), {}, {}};
     if (family == Family::poisson) return PoissonEmission();
     if (family == Family::categorical) return CategoricalEmission();
     if (family == Family::multinomial) return MultinomialEmission();

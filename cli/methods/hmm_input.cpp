@@ -330,8 +330,8 @@ Output SequenceInput::output(std::vector<Label> states, Matrix<double> probabili
     std::vector<double> starts, ends, means;
     for (Index s = 0, first = 0; s < std::ssize(lengths_); first += lengths_[s++]) {
       for (Index begin = first, end = first; begin < first + lengths_[s]; begin = end) {
-        while (++end < first + lengths_[s] && !letters_.empty() && states[end] == states[begin]) {
-        }
+        const Index limit = letters_.empty() ? begin + 1 : first + lengths_[s];
+        while (end < limit && states[end] == states[begin]) ++end;
         sequences.push_back(static_cast<Label>(s));
         run_states.push_back(states[begin]);
         starts.push_back(static_cast<double>(begin - first + 1));

@@ -87,8 +87,8 @@ HmmStatistics unpacked(const HmmModel& model, std::span<const double> packed) {
                            empty_statistics(model.emission)};
   std::size_t at = 0;
   for (const std::span<double> part : arrays_of(statistics)) {
-    if ((at += part.size()) <= packed.size())
-      std::copy_n(&packed[at - part.size()], part.size(), part.begin());
+    if (at + part.size() <= packed.size()) std::copy_n(&packed[at], part.size(), part.begin());
+    at += part.size();
   }
   if (at != packed.size()) {
     throw ParameterError("the model's shape or zeros have changed since it was last fitted");

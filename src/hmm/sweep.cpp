@@ -41,6 +41,7 @@ class Sweep {
 
   void run_all() {
     std::vector<Stretch*> all;
+    all.reserve(stretches_.size());
     for (Stretch& stretch : stretches_) all.push_back(&stretch);
     run_round(all, false);
   }

@@ -93,6 +93,7 @@ void expect_right(const Problem& problem, Truth (*solve)(const MarkovChain&, Mat
     const Decoding decoding = decode(model, data);
     expect_close(decoding.log_probabilities, best, 1e-12, "best score ");
     std::vector<double> replayed;
+    replayed.reserve(best.size());
     for (std::size_t s = 0; s < best.size(); ++s) {
       replayed.push_back(static_cast<double>(
           path_score(model.chain, densities.view().slice(firsts[s], firsts[s + 1]),
