@@ -73,7 +73,7 @@ def faiss_lloyd(data: Data) -> Trial:
             min_points_per_centroid=1,
         )
         model.train(X, init_centroids=data["start"])
-        return model.centroids
+        return np.asarray(model.centroids)
 
     return Trial(run, lambda centers: nearest_sse(X, centers))
 

@@ -29,7 +29,7 @@ def fashion() -> NDArray[np.float32]:
     if not FASHION.exists():
         raise Unavailable("needs Debian's dataset-fashion-mnist")
     pixels = np.frombuffer(gzip.decompress(FASHION.read_bytes()), np.uint8, offset=16)
-    return pixels.reshape(-1, 784).astype(np.float32) / 255
+    return np.divide(pixels.reshape(-1, 784), 255, dtype=np.float32)
 
 
 def iris() -> NDArray[np.float64]:

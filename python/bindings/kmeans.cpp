@@ -40,9 +40,9 @@ template <class Fit, class Options, class Model>
 void bind_fit(nb::module_& m, const char* name,
               Fit (*fit)(const DataView&, const Options&, Weights, const Execution&),
               Model Fit::* model) {
-  const auto call = [=](nb::handle X, const Options& options, const WeightsIn& weights,
+  const auto call = [=](nb::handle rows, const Options& options, const WeightsIn& weights,
                         int n_threads) {
-    const DataView data = data_view(X);
+    const DataView data = data_view(rows);
     Fit result = run(n_threads,
                      [&](auto& execution) { return fit(data, options, view(weights), execution); });
     return std::tuple(to_array(std::move(result.labels)), result.sse, std::move(result.*model),
@@ -53,14 +53,14 @@ void bind_fit(nb::module_& m, const char* name,
 
 template <class Model>
 void bind_labeling(nb::class_<Model>& model) {
-  model.def("predict", [](const Model& self, nb::handle X, int n_threads) {
-    const DataView data = data_view(X);
+  model.def("predict", [](const Model& self, nb::handle rows, int n_threads) {
+    const DataView data = data_view(rows);
     return to_array(
         run(n_threads, [&](auto& execution) { return predict(self, data, execution); }));
   });
-  const auto assign_rows = [](const Model& self, nb::handle X, const WeightsIn& weights,
+  const auto assign_rows = [](const Model& self, nb::handle rows, const WeightsIn& weights,
                               int n_threads) {
-    const DataView data = data_view(X);
+    const DataView data = data_view(rows);
     Assignment result = run(
         n_threads, [&](auto& execution) { return assign(self, data, view(weights), execution); });
     return std::pair(to_array(std::move(result.labels)), result.sse);
@@ -69,9 +69,9 @@ void bind_labeling(nb::class_<Model>& model) {
 }
 
 template <class T>
-void transform_into(const KMeansModel& model, nb::handle X,
+void transform_into(const KMeansModel& model, nb::handle rows,
                     const nb::ndarray<T, nb::ndim<2>, nb::c_contig>& out, int n_threads) {
-  const DataView data = data_view(X);
+  const DataView data = data_view(rows);
   const MatrixSpan<T> distances(out.data(), out.shape(0), out.shape(1));
   run(n_threads, [&](auto& execution) { transform(model, data, distances, execution); });
 }
@@ -103,9 +103,9 @@ void bind_flat(nb::module_& m) {
   bind_options<KMeansOptions>(m, "KMeansOptions");
   bind_fit(m, "fit_kmeans", fit_kmeans, &KMeansFit::model);
 
-  const auto plus_plus = [](nb::handle X, Index k, std::uint64_t seed, int n_trials,
+  const auto plus_plus = [](nb::handle rows, Index k, std::uint64_t seed, int n_trials,
                             const WeightsIn& weights, int n_threads) {
-    const DataView data = data_view(X);
+    const DataView data = data_view(rows);
     return to_array(run(n_threads, [&](auto& execution) {
       return kmeans_plus_plus(data, k, seed, n_trials, view(weights), execution);
     }));
@@ -160,9 +160,9 @@ void bind_minibatch(nb::module_& m) {
       .def_rw("reassignment_ratio", &MiniBatchOptions::reassignment_ratio)
       .def_rw("compute_labels", &MiniBatchOptions::compute_labels);
   bind_fit(m, "fit_minibatch", fit_minibatch, &MiniBatchFit::state);
-  const auto step = [](const MiniBatchState& state, nb::handle X, const MiniBatchOptions& options,
-                       const WeightsIn& weights, int n_threads) {
-    const DataView data = data_view(X);
+  const auto step = [](const MiniBatchState& state, nb::handle rows,
+                       const MiniBatchOptions& options, const WeightsIn& weights, int n_threads) {
+    const DataView data = data_view(rows);
     return run(n_threads, [&](auto& execution) {
       return partial_fit(state, data, options, view(weights), execution);
     });

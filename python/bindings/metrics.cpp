@@ -7,22 +7,22 @@ namespace covey::python {
 namespace {
 
 template <double (*kScore)(const DataView&, std::span<const Label>, const Execution&)>
-double score(nb::handle X, const VectorIn<Label>& labels, int n_threads) {
-  const DataView data = data_view(X);
+double score(nb::handle rows, const VectorIn<Label>& labels, int n_threads) {
+  const DataView data = data_view(rows);
   return run(n_threads, [&](auto& execution) { return kScore(data, view(labels), execution); });
 }
 
-auto silhouettes(nb::handle X, const VectorIn<Label>& labels, SilhouetteMetric metric,
+auto silhouettes(nb::handle rows, const VectorIn<Label>& labels, SilhouetteMetric metric,
                  int n_threads) {
-  const DataView data = data_view(X);
+  const DataView data = data_view(rows);
   return to_array(run(n_threads, [&](auto& execution) {
     return silhouette_samples(data, view(labels), metric, execution);
   }));
 }
 
-KChoice choose(nb::handle X, Index min_k, Index max_k, std::uint64_t seed,
+KChoice choose(nb::handle rows, Index min_k, Index max_k, std::uint64_t seed,
                const nb::callable& cluster, int n_threads) {
-  const DataView data = data_view(X);
+  const DataView data = data_view(rows);
   const Clusterer clusterer = [&](Index k) {
     const nb::gil_scoped_acquire gil;
     const auto labels = nb::cast<VectorIn<Label>>(cluster(k));

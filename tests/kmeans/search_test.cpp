@@ -173,9 +173,9 @@ TEST(Search, GivesTheSecondNearestCenter) {
     const Centers centers = rows->copy_rows(random_rows(*rows, 20, random));
     rows->two_nearest(centers, [&](Range range, const TwoNearest* nearest) {
       for (Index i = range.begin; i < range.end; ++i, ++nearest) {
-        std::vector<double> all;
+        std::vector<double> all(20);
         for (Index c = 0; c < 20; ++c) {
-          all.push_back(reference::squared_distance(data.row(i), centers.row(c), 6));
+          all[c] = reference::squared_distance(data.row(i), centers.row(c), 6);
         }
         const double first = all[nearest->first];
         const double second = all[nearest->second];

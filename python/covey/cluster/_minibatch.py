@@ -95,7 +95,7 @@ class MiniBatchKMeans(CenterEstimator):
             for options in self._batch_runs(data)
         )
         labels, self.inertia_, state, summary = min(fits, key=lambda fit: fit[1])
-        vars(self).pop("labels_", None)
+        self.__dict__.pop("labels_", None)
         if self.compute_labels:
             self.labels_ = labels
         self._set_state(state, data.dtype)
