@@ -40,6 +40,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "scikit-learn": sklearn.cluster.KMeans,
     "covey": covey.cluster.KMeans,
     "high": partial(covey.cluster.KMeans, effort=100),
+    "scikit-learn-bisecting": sklearn.cluster.BisectingKMeans,
     "bisecting": covey.cluster.BisectingKMeans,
     "refined": partial(covey.cluster.BisectingKMeans, refine=True),
 }
