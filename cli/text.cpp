@@ -36,6 +36,7 @@ std::vector<std::string> format_column(MatrixView<double> values, Index column, 
   const int decimals =
       whole || extreme ? 0 : std::max(0, 3 - static_cast<int>(std::floor(std::log10(largest))));
   std::vector<std::string> cells;
+  cells.reserve(rows);
   for (Index i = 0; i < rows; ++i) {
     cells.push_back(extreme ? io::readable(values(i, column))
                             : fmt::format("{:.{}f}", values(i, column), decimals));
@@ -84,7 +85,8 @@ std::string format_grid(const std::vector<std::vector<std::string>>& rows) {
   for (std::size_t first = 1, end = 1; first == 1 || first < widths.size();
        first = std::max(end, first + 1)) {
     for (Index width = widths.empty() ? 0 : widths[0]; end < widths.size(); ++end) {
-      if ((width += widths[end] + 2) > kLineWidth && end > first) break;
+      width += widths[end] + 2;
+      if (width > kLineWidth && end > first) break;
     }
     if (first > 1) text += '\n';
     for (const auto& row : rows) {

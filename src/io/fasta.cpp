@@ -125,8 +125,9 @@ Fasta read_fasta(InputFile& file) {
   FastaParser parser(file.name());
   std::string chunk(1 << 18, '\0');
   file.rewind();
-  for (bool first = true; const Index count = file.read(chunk); first = false) {
-    const std::string_view text(chunk.data(), count);
+  for (bool first = true;; first = false) {
+    const std::string_view text(chunk.data(), file.read(chunk));
+    if (text.empty()) break;
     parser.read(first ? without_mark(text) : text);
   }
   return parser.finish();

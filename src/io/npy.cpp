@@ -55,7 +55,7 @@ void read_shape(std::string_view text, NpyHeader& header) {
 
 NpyHeader read_header(std::string_view bytes) {
   require<DataError>(bytes.size() >= 12, "it is cut short");
-  const int version = bytes[6];
+  const int version = static_cast<std::uint8_t>(bytes[6]);
   require<DataError>(version >= 1 && version <= 3, "its version is {}; expected 1 to 3", version);
   const Index start = version == 1 ? 10 : 12;
   Index length = 0;

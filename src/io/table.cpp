@@ -259,6 +259,7 @@ void Table::write(OutputFile& file, std::span<const OutputColumn> extra) {
     names.push_back(column.name);
   }
   std::vector<std::uint8_t> only_numbers;
+  only_numbers.reserve(columns().size());
   for (Index j = 0; j < std::ssize(columns()); ++j)
     only_numbers.push_back(state_->source->has_only_numbers(j));
   const io::CsvWriter writer(file, std::move(only_numbers));

@@ -24,6 +24,7 @@ double standing(const Clusters& clusters, Index place, Index column) {
 /// The first `limit` of 0 to `count` - 1 by falling `weight`.
 std::vector<Index> heaviest(Index count, Index limit, FunctionRef<double(Index)> weight) {
   std::vector<double> weights;
+  weights.reserve(count);
   for (Index i = 0; i < count; ++i) weights.push_back(weight(i));
   std::vector<Index> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -97,6 +98,7 @@ class CrossTable {
 
 std::vector<CrossTable> cross_tables(const Report& report, const Clusters& clusters) {
   std::vector<CrossTable> tables;
+  tables.reserve(report.categories.size());
   for (const auto& column : report.categories) tables.emplace_back(report, clusters, column.second);
   return tables;
 }

@@ -15,6 +15,7 @@ constexpr Index kMaxStrips = 8;
 std::vector<Range> runs_of(Index rows) {
   const Index count = std::min(rows, kMaxSteps);
   std::vector<Range> runs;
+  runs.reserve(count);
   for (Index i = 0; i < count; ++i) runs.push_back({i * rows / count, (i + 1) * rows / count});
   return runs;
 }

@@ -15,8 +15,10 @@ constexpr Index kMaxField = 1 << 20;
 constexpr Index kMaxRecord = 32 << 20;
 
 /// Thrown with a place in the file, which is turned into a row number only then.
-struct TextFault {
-  Index offset = 0;
+struct TextFault : std::exception {
+  TextFault(Index place, std::string text) : offset(place), problem(std::move(text)) {}
+
+  Index offset;
   std::string problem;
 };
 

@@ -25,8 +25,7 @@ bool is_bare_number(std::string_view cell) {
   const char* const end = cell.data() + cell.size();
   if (cell.size() < 4) return false;
   if (cell.size() <= 8) {
-    return bytes_below(load_word<std::uint32_t>(cell.data()) | load_word<std::uint32_t>(end - 4)
-                                                                   << 32,
+    return bytes_below(load_word<std::uint32_t>(&cell[0]) | load_word<std::uint32_t>(end - 4) << 32,
                        '-') == 0;
   }
   Word special = bytes_below(load_word(end - 8), '-');
