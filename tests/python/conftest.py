@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -6,6 +7,14 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = os.environ.get("COVEY_PROGRAM", ROOT / "build/dev/cli/covey")
+
+
+@pytest.fixture
+def ctrl_c():
+    """Makes SIGINT work here and in child processes, even in a background job, which ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

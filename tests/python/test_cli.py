@@ -299,7 +299,7 @@ def test_labels_on_standard_output_are_only_labels(cli):
     assert "SSE" in done.stderr
 
 
-def test_a_long_fit_draws_progress_on_a_terminal_and_stops_on_ctrl_c(program, tmp_path):
+def test_a_long_fit_draws_progress_on_a_terminal_and_stops_on_ctrl_c(program, tmp_path, ctrl_c):
     np.save(tmp_path / "a.npy", np.random.default_rng(0).random((100_000, 8)))
     screen, terminal = pty.openpty()
     command = [program, "fit", "kmeans", "a.npy", "-k", "500", "--n-init", "9999", "-o", "m.json"]
@@ -309,6 +309,9 @@ def test_a_long_fit_draws_progress_on_a_terminal_and_stops_on_ctrl_c(program, tm
         while b"]" not in shown:
             shown += os.read(screen, 200)
         process.send_signal(signal.SIGINT)
-        assert process.wait(timeout=60) == -signal.SIGINT
+        try:
+            assert process.wait(timeout=60) == -signal.SIGINT
+        finally:
+            process.kill()
     os.close(screen)
     assert os.listdir(tmp_path) == ["a.npy"]

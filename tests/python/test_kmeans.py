@@ -1,4 +1,3 @@
-import contextlib
 import itertools
 import os
 import pickle
@@ -210,7 +209,7 @@ raise SystemExit(os.waitstatus_to_exitcode(os.wait()[1]))
     assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0
 
 
-def test_ctrl_c_stops_a_fit_and_leaves_the_model_as_it_was():
+def test_ctrl_c_stops_a_fit_and_leaves_the_model_as_it_was(ctrl_c):
     X = blobs(20000)
     model = KMeans(30, random_state=0).fit(X[:100, :2])
 
@@ -218,12 +217,9 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_model_as_it_was():
         time.sleep(0.2)
         os.kill(os.getpid(), signal.SIGINT)
 
-    with contextlib.ExitStack() as stack:
-        stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        threading.Thread(target=interrupt).start()
-        with pytest.raises(KeyboardInterrupt):
-            model.set_params(effort=1e6).fit(X)
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.set_params(effort=1e6).fit(X)
     assert_consistent(model, X[:100, :2])
 
 
