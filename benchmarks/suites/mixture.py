@@ -153,7 +153,9 @@ def describe(groups: int, rows: int, cols: int, dtype: str, k: int, kind: str) -
     return f"overlapping({groups}) {rows:,} x {cols} {dtype}, {k} {kind}"
 
 
-def em_case(name: str, shape: tuple[Any, ...], target: float, count: int = 10) -> Case:
+def em_case(
+    name: str, shape: tuple[int, int, int, str, int, str], target: float, count: int = 10
+) -> Case:
     contenders = both(iterations) | {"Armadillo": armadillo}
     return Case(
         name,
