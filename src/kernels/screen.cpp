@@ -115,8 +115,10 @@ class Screener {
     shortlist_.size = 0;
     const Index n_groups = centers_.n_groups();
     if (block_.labels == nullptr) std::fill_n(shortlist_.limit, block_.capacity, FLT_MAX);
-    // Listing rows group by group costs about a fifth more than taking them all in one go.
-    if (block_.labels == nullptr || 5 * loosen_bounds() > 4 * block_.rows * n_groups) {
+    // Listed rows are gathered anew for each group, so past this share it is faster to take them
+    // all.
+    const double most_listed = n_groups == 1 ? 0.8 : 0.5;
+    if (block_.labels == nullptr || loosen_bounds() > most_listed * block_.rows * n_groups) {
       std::iota(scratch_.rows, scratch_.rows + block_.rows, 0);
       scan(block_.rows, {0, n_groups});
       return work_;

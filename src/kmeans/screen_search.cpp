@@ -24,10 +24,11 @@ struct Contender {
   float high;
 };
 
-/// Large enough that each group's list of rows fills several tiles, and small enough to stay
-/// cached.
-Index choose_block_rows(Index rows, Index stride, bool repeated) {
-  const Index most = std::clamp<Index>((repeated ? 450'000 : 50'000) / stride, 128, 2048);
+/// Large enough that a list of rows fills several tiles. With several groups the codes are read
+/// again and again, so they should also stay in the second cache.
+Index choose_block_rows(Index rows, Index stride, Index n_groups, bool repeated) {
+  const Index words = !repeated ? 50'000 : n_groups > 1 ? 150'000 : 450'000;
+  const Index most = std::clamp<Index>(words / stride, 128, 2048);
   return round_up(std::clamp<Index>(rows / 16, 64, most), kScreenTileRows);
 }
 
@@ -49,8 +50,9 @@ ScreenSearch<T>::ScreenSearch(const DenseSource<T>& source, CodeType type, Index
       executor_(executor),
       type_(type),
       repeated_(repeated),
-      block_rows_(choose_block_rows(source.size(), Codes::stride(type, source.cols()), repeated)),
       n_groups_(choose_groups(type, source.cols(), k, source.cols() * sizeof(T), repeated)),
+      block_rows_(choose_block_rows(source.size(), Codes::stride(type, source.cols()), n_groups_,
+                                    repeated)),
       centers_(type, {source.frame().origin, source.frame().origin + source.cols()},
                source.frame().scale, n_groups_, repeated),
       scratch_(executor) {

@@ -61,8 +61,8 @@ class ScreenSearch {
   const Executor& executor_;
   kernels::CodeType type_;
   bool repeated_;
-  Index block_rows_;
   Index n_groups_;
+  Index block_rows_;
   CodedCenters centers_;
   Storage storage_;
   bool rows_coded_ = false;
