@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(covey VERSION 0.1.0 LANGUAGES CXX)
 
 option(COVEY_BUILD_IO "Table readers and model files" ON)
+option(COVEY_BUILD_SPEECH "Audio and speech recognition (needs COVEY_BUILD_IO)" ${COVEY_BUILD_IO})
 option(COVEY_BUILD_CLI "The covey command (needs COVEY_BUILD_IO)" ${PROJECT_IS_TOP_LEVEL})
 option(COVEY_BUILD_PYTHON "The Python extension (needs COVEY_BUILD_IO)" OFF)
 option(COVEY_BUILD_TESTS "The C++ tests" OFF)

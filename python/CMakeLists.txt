@@ -4,6 +4,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+if(NOT COVEY_BUILD_SPEECH)
+  list(FILTER sources EXCLUDE REGEX "/speech[^/]*$")
+endif()
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(_core PRIVATE covey::covey)
 set(stub ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi)

@@ -2,6 +2,9 @@ find_package(GTest CONFIG REQUIRED)
 
 # One program for each folder that mirrors a folder of src/.
 file(GLOB folders LIST_DIRECTORIES true CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+if(NOT COVEY_BUILD_SPEECH)
+  list(REMOVE_ITEM folders speech)
+endif()
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   if(sources)
