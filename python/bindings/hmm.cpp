@@ -203,11 +203,13 @@ void bind_model(nb::module_& m) {
            "rows"_a, "lengths"_a.none(), "weights"_a.none(), "states"_a.none(),
            "missing_value"_a.none());
   nb::class_<SavedHmm>(m, "SavedHmm")
-      .def(nb::init<HmmModel, std::vector<std::string>, std::vector<ColumnSymbols>, bool>())
+      .def(nb::init<HmmModel, std::vector<std::string>, std::vector<ColumnSymbols>, bool,
+                    std::string>())
       .def_ro("model", &SavedHmm::model)
       .def_ro("states", &SavedHmm::states)
       .def_ro("symbols", &SavedHmm::symbols)
-      .def_ro("unknown_is_missing", &SavedHmm::unknown_is_missing);
+      .def_ro("unknown_is_missing", &SavedHmm::unknown_is_missing)
+      .def_ro("sequence_column", &SavedHmm::sequence_column);
   m.def("hmm_to_file", [](const SavedHmm& saved) { return to_model_file(saved); });
   m.def("hmm_from_file", hmm_model);
 }

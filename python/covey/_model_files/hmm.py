@@ -23,7 +23,8 @@ def to_file(estimator: Any) -> _core.ModelFile | None:
     states = list(map(str, getattr(estimator, "state_names_", ())))
     symbols = [np.asarray(estimator.symbols_).tolist()] if hasattr(estimator, "symbols_") else []
     lenient = getattr(estimator, "handle_unknown", "") == "missing"
-    return _core.hmm_to_file(_core.SavedHmm(estimator._model(), states, symbols, lenient))
+    column = getattr(estimator, "sequence_column_", "")
+    return _core.hmm_to_file(_core.SavedHmm(estimator._model(), states, symbols, lenient, column))
 
 
 def _estimator_for(saved: _core.SavedHmm, k: int) -> BaseHMM:
@@ -54,6 +55,8 @@ def from_file(file: _core.ModelFile) -> BaseHMM:
         estimator.end_states = np.flatnonzero(end).tolist() if (end % 1 == 0).all() else end
     if saved.states:
         estimator.state_names_ = np.array(saved.states, dtype=object)
+    if saved.sequence_column:
+        estimator.sequence_column_ = saved.sequence_column
     for column in saved.symbols:
         if isinstance(column[0], str):
             estimator.symbols_ = np.array(column, dtype=object)

@@ -1,0 +1,85 @@
+"""Model files that a release wrote still open whole, and give the results that it gave.
+
+tests/fixtures/format1 is only ever added to. A new kind or field needs a file there, and an entry
+in results.json, which `observe` gives.
+"""
+
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import covey
+
+ROOT = Path(__file__).parents[2]
+FOLDER = ROOT / "tests/fixtures/format1"
+RESULTS = json.loads((FOLDER / "results.json").read_text(encoding="utf-8"))
+FILES = sorted(path.name for path in FOLDER.glob("*.*.json"))
+
+
+def read(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def observe(cli, name, columns):
+    """What the command and the package make of the file, on those columns of rows.csv."""
+    arguments = (FOLDER / name, FOLDER / "rows.csv", "--columns", columns)
+    scores = json.loads(cli("score", *arguments, "--json").stdout)
+    seen = {
+        "columns": columns,
+        "command_labels": "|".join(cli("predict", *arguments).stdout.splitlines()),
+        "command_score": scores.get("sse", scores.get("log_likelihood")),
+    }
+    if name.startswith("hmm-two-columns"):  # CategoricalHMM takes one
+        return seen
+    model = covey.load(FOLDER / name)
+    rows = pd.read_csv(FOLDER / "rows.csv")[columns.split(",")]
+    rows = rows if hasattr(model, "feature_names_in_") else rows.to_numpy()
+    estimator = getattr(model, "estimator", model)
+    seen["estimator"] = type(estimator).__name__
+    seen["python_labels"] = " ".join(map(str, model.predict(rows)))
+    if hasattr(estimator, "score"):
+        seen["python_score"] = model.score(rows)
+    return seen
+
+
+def assert_holds(whole, part, place="the file"):
+    """Every member of `part` is in `whole`, exactly."""
+    if not isinstance(part, dict):
+        assert whole == part, place
+        return
+    for name, value in part.items():
+        assert name in whole, f"{place} has lost {name}"
+        assert_holds(whole[name], value, name)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_gives_the_recorded_results(cli, name):
+    recorded = RESULTS[name]
+    assert observe(cli, name, recorded["columns"]) == {
+        key: pytest.approx(value, rel=1e-9) if key.endswith("score") else value
+        for key, value in recorded.items()
+    }
+    assert cli("show", FOLDER / name).stdout
+
+
+@pytest.mark.parametrize("name", [name for name in RESULTS if "estimator" in RESULTS[name]])
+def test_a_file_loses_nothing_when_loaded_and_saved(tmp_path, name):
+    covey.save(covey.load(FOLDER / name), tmp_path / name)
+    original = read(FOLDER / name)
+    if name.endswith(".command.json"):
+        del original["fit"]  # the record of a run, which is no part of the model
+    assert_holds(read(tmp_path / name), original)
+
+
+def test_every_kind_has_a_file():
+    sources = "".join(path.read_text() for path in ROOT.glob("src/**/*.cpp"))
+    lists = re.findall(
+        r'\.read\(\{("[^}]*)\}\)', sources
+    )  # each reader names the kinds that it takes
+    assert set(re.findall(r"\w+", " ".join(lists))) == {
+        read(FOLDER / name)["kind"] for name in FILES
+    }
+    assert sorted(RESULTS) == FILES
