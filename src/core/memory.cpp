@@ -16,7 +16,8 @@ namespace {
 
 constexpr double kGibibyte = 0x1p30;
 
-/// The least of the free memory, a container's limit and `ulimit -v`.
+}  // namespace
+
 double available_bytes() {
   double bytes =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
@@ -26,13 +27,13 @@ double available_bytes() {
     if (word == "MemAvailable:" && memory >> value) bytes = value * 1024;
   }
   if (std::ifstream("/sys/fs/cgroup/memory.max") >> value) bytes = std::min(bytes, value);
-  rlimit limit{};
-  if (getrlimit(RLIMIT_AS, &limit) == 0)
-    bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0)
+      bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
+  }
   return bytes;
 }
-
-}  // namespace
 
 void check_memory(double bytes, std::string_view what, std::string_view advice) {
   if (bytes < kGibibyte / 16) return;  // asking would take longer than a small fit

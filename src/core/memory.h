@@ -5,6 +5,9 @@
 
 namespace covey {
 
+/// The least of the free memory, a container's limit, `ulimit -v` and `ulimit -d`.
+double available_bytes();
+
 /// Throws `DataError` if `bytes` are more than this process can still take, rather than let the
 /// system kill it later. The message reads: "`what` needs 18.3 GiB, but ...; `advice`".
 void check_memory(double bytes, std::string_view what, std::string_view advice);

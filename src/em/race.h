@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/executor.h"
+#include "core/keep_best.h"
 #include "covey/em.h"
 #include "covey/emissions.h"
 
@@ -31,7 +32,7 @@ struct EmRun {
   template <class Step>
   void advance(const Step& step, int count = std::numeric_limits<int>::max()) {
     for (; count > 0 && !monitor.done(); --count) {
-      const StepResult result = step(model);
+      const StepResult result = keeping_best([&] { return step(model); }, [&] { return &model; });
       monitor.record(result.objective);
       repairs = result.repairs;
       penalty = result.penalty;
@@ -55,18 +56,27 @@ auto race(Index n_starts, int first_round, const Start& start, const Step& step,
   using Run = EmRun<std::invoke_result_t<Start, Index>>;
   std::vector<std::optional<Run>> runs(n_starts);
   std::vector<Index> alive(n_starts);
-  executor.for_each(n_starts, [&](Index i) {
-    runs[i].emplace(Run{start(i), EmMonitor(options)});
-    runs[i]->advance(step, first_round);
-    alive[i] = i;
+  const auto halve = [&] {
+    executor.for_each(n_starts, [&](Index i) {
+      runs[i].emplace(Run{start(i), EmMonitor(options)});
+      runs[i]->advance(step, first_round);
+      alive[i] = i;
+    });
+    for (double round = first_round; alive.size() > 1;) {
+      std::ranges::stable_sort(alive, [&](Index a, Index b) { return runs[a]->beats(*runs[b]); });
+      alive.resize((alive.size() + 1) / 2);
+      round = std::min<double>(1.5 * round, options.max_iter);
+      executor.for_each(std::ssize(alive),
+                        [&](Index i) { runs[alive[i]]->advance(step, static_cast<int>(round)); });
+    }
+  };
+  keeping_best(halve, [&] {
+    const Run* best = nullptr;
+    for (const std::optional<Run>& run : runs) {
+      if (run && (best == nullptr || run->beats(*best))) best = &*run;
+    }
+    return best != nullptr ? &best->model : nullptr;
   });
-  for (double round = first_round; alive.size() > 1;) {
-    std::ranges::stable_sort(alive, [&](Index a, Index b) { return runs[a]->beats(*runs[b]); });
-    alive.resize((alive.size() + 1) / 2);
-    round = std::min<double>(1.5 * round, options.max_iter);
-    executor.for_each(std::ssize(alive),
-                      [&](Index i) { runs[alive[i]]->advance(step, static_cast<int>(round)); });
-  }
   runs[alive[0]]->advance(step);
   return std::move(*runs[alive[0]]);
 }

@@ -4,6 +4,7 @@
 #include "em/race.h"
 #include "emissions/arrays.h"
 #include "hmm/collect.h"
+#include "hmm/iteration.h"
 #include "hmm/observations.h"
 #include "hmm/starts.h"
 
@@ -11,9 +12,6 @@ namespace covey {
 namespace {
 
 using namespace hmm;
-
-/// The default fit stops when less than this is left to gain for each row.
-constexpr double kGainPerRow = 1e-7;
 
 // The work of the default restarts, in the units of `row_cost`: about nanoseconds of one core.
 constexpr double kSampleIterationCost = 2e6;
@@ -25,22 +23,11 @@ constexpr int kFirstRound = 10;
 constexpr double kRoundsPerStart = 3.5;
 constexpr Index kRowsPerParameter = 20;
 
-double weighted_rows(const Sequences& data) {
-  double total = 0;
-  for_each_sequence(data, [&](Index s, Range rows) { total += weight_of(data, s) * rows.size(); });
-  return total;
-}
-
 double row_cost(const HmmModel& model) {
   const bool symbols = std::holds_alternative<CategoricalEmission>(model.emission);
   return 12 + 0.06 * model.chain.transitions.n_arcs() + 0.5 * model.n_states() +
          (symbols ? 0 : 1.5 * model.n_states() + 0.1 * count_parameters(model.emission));
 }
-
-struct Iterate {
-  HmmModel model;
-  HmmStatistics statistics{};  ///< from which the model was estimated
-};
 
 /// EM iterations on one set of data.
 class Trainer {
@@ -58,23 +45,17 @@ class Trainer {
   }
 
   StepResult operator()(Iterate& iterate) const {
-    auto [statistics, objective] = collect(iterate.model);
-    objective += log_prior(iterate.model, update_);
-    iterate.statistics = std::move(statistics);
-    return {objective, update(iterate.model, iterate.statistics, update_)};
+    return finish_step(iterate, collect(iterate.model), update_);
   }
 
-  EmOptions stopping() const {
-    if (options_.tol) return {options_.max_iter, *options_.tol, StoppingRule::last_gain};
-    return {options_.max_iter, kGainPerRow * weighted_rows(data_.sequences())};
-  }
+  EmOptions stopping() const { return stopping_for(options_, weighted_rows(data_.sequences())); }
 
   EmRun<Iterate> run(HmmModel model) const {
     EmRun<Iterate> run{{std::move(model)}, EmMonitor(stopping())};
-    while (!run.monitor.done()) {
+    run.advance([&](Iterate& iterate) {
       executor_.report({"iterating", run.monitor.iterations(), options_.max_iter});
-      run.advance(*this, 1);
-    }
+      return (*this)(iterate);
+    });
     return run;
   }
 
@@ -117,10 +98,7 @@ class Search {
 
   EmRun<Iterate> run(const Trainer& trainer) const {
     if (outline_.has_emission && n_starts_ == 1) return trainer.run(outline_.model);
-    // A window of a sequence has neither its start nor its end.
-    const MarkovChain& chain = outline_.model.chain;
-    const bool may_cut = chain.end.empty() && std::ranges::min(chain.start) > 0;
-    const Subsample sample(data_, sample_rows_, may_cut);
+    const Subsample sample(data_, sample_rows_, may_cut(outline_));
     const Starts starts(outline_, sample, options_, executor_);
     if (n_starts_ == 1) return trainer.run(starts(0));
     const auto start = [&](Index i) { return Iterate{starts(i)}; };
@@ -141,10 +119,7 @@ class Search {
     };
     HmmModel best =
         race(n_starts_, first_round, start, step, on_sample.stopping(), executor_).model.model;
-    keep_support(best, outline_.model, outline_.update, 1.0 / sample.rows().rows());
-    if (outline_.update.chain.start && !outline_.update.chain.stationary_start && may_cut) {
-      best.chain.start = chain.start;
-    }
+    open_to_all_rows(best, outline_, sample.rows().rows());
     return trainer.run(std::move(best));
   }
 
@@ -156,23 +131,6 @@ class Search {
   Index sample_rows_ = 0;
   Index n_starts_ = 1;
 };
-
-void add_warnings(HmmSummary& summary, const HmmOptions& options) {
-  if (!summary.converged() && options.max_iter > 0 && options.tol != 0.0) {
-    summary.warnings.push_back(
-        fmt::format("the fit had not converged after {} iterations", summary.iterations));
-  }
-  if (summary.repairs.starved > 0) {
-    summary.warnings.push_back(
-        fmt::format("{} of the states or components got no data, and kept their parameters",
-                    summary.repairs.starved));
-  }
-  if (summary.repairs.floored > 0) {
-    summary.warnings.push_back(fmt::format(
-        "{} of the variances were raised to the floor: a state holds equal or collinear values",
-        summary.repairs.floored));
-  }
-}
 
 Index count_present_rows(const Sequences& data, Range rows) {
   const double missing = data.missing_value.value_or(NAN);
@@ -194,22 +152,13 @@ HmmFit fit_hmm(const HmmModel& outline, const Sequences& data, const HmmOptions&
   const Outline complete = complete_outline(outline, data, options, executor);
   const Search search(data, complete, options, executor);
   const Trainer trainer(data, complete, options, executor);
-  EmRun<Iterate> run = search.run(trainer);
+  EmRun<Iterate> run = keeping_model([&] { return search.run(trainer); });
   auto& [model, statistics] = run.model;
   if (order_states(model, complete, data, options) && options.max_iter > 0) {
     statistics = trainer.collect(model).statistics;
   }
-  const double weight = options.max_iter > 0 ? weighted_rows(data) : 0;
-  if (weight > 0) statistics *= 1 / weight;
-  HmmSummary summary;
-  summary.starts = search.n_starts();
-  summary.repairs = run.repairs;
-  run.monitor.describe(summary);
-  executor.describe(summary);
-  add_warnings(summary, options);
-  return {{std::move(model), std::move(statistics), weight,
-           complete.update.emission.gaussian.min_variance},
-          std::move(summary)};
+  return conclude(std::move(run), complete, options, weighted_rows(data), search.n_starts(),
+                  executor);
 }
 
 double partial_fit(OnlineHmm& state, const Sequences& batch, const HmmOptions& options,

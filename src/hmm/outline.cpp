@@ -43,26 +43,6 @@ ColumnSummary summarize(const Sequences& data, const Executor& executor) {
   });
 }
 
-/// One more than each column's largest symbol. A bad symbol is left for the emission to name.
-std::vector<Index> count_symbols(const Sequences& data) {
-  const double missing = data.missing_value.value_or(NAN);
-  std::vector<Index> counts(data.observations.cols());
-  data.observations.visit([&](auto rows) {
-    for (Index c = 0; c < rows.cols(); ++c) {
-      double largest = 0;
-      for (Index i = 0; i < rows.rows(); ++i) {
-        const auto value = static_cast<double>(rows(i, c));
-        if (value > largest && value != missing) largest = value;
-      }
-      require<DataError>(largest < kMostSymbols,
-                         "the data contains symbol {}; expected symbols numbered from 0, below {}",
-                         largest, kMostSymbols);
-      counts[c] = static_cast<Index>(largest) + 1;
-    }
-  });
-  return counts;
-}
-
 Matrix<double> uniform_rows(Index rows, Index cols) {
   check_size(rows, cols, "probabilities");
   return {rows, cols, 1.0 / cols};
@@ -174,6 +154,25 @@ bool priors_treat_states_alike(const HmmUpdate& update, Index states) {
 }
 
 }  // namespace
+
+std::vector<Index> count_symbols(const Sequences& data) {
+  const double missing = data.missing_value.value_or(NAN);
+  std::vector<Index> counts(data.observations.cols());
+  data.observations.visit([&](auto rows) {
+    for (Index c = 0; c < rows.cols(); ++c) {
+      double largest = 0;
+      for (Index i = 0; i < rows.rows(); ++i) {
+        const auto value = static_cast<double>(rows(i, c));
+        if (value > largest && value != missing) largest = value;
+      }
+      require<DataError>(largest < kMostSymbols,
+                         "the data contains symbol {}; expected symbols numbered from 0, below {}",
+                         largest, kMostSymbols);
+      counts[c] = static_cast<Index>(largest) + 1;
+    }
+  });
+  return counts;
+}
 
 Outline complete_outline(const HmmModel& given, const Sequences& data, const HmmOptions& options,
                          const Executor& executor) {

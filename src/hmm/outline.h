@@ -19,6 +19,9 @@ struct Outline {
   bool has_mixture_weights = false;
 };
 
+/// One more than each column's largest symbol. A bad symbol is left for the emission to name.
+std::vector<Index> count_symbols(const Sequences& data);
+
 /// Checks the outline, the options and the data against each other.
 Outline complete_outline(const HmmModel& given, const Sequences& data, const HmmOptions& options,
                          const Executor& executor);

@@ -85,6 +85,7 @@ std::vector<double> refine(Partition& partition, Centers& centers, double budget
   const double deadline = rows.work() + budget;
   LocalSearch search(partition, centers, random);
   const auto going = [&] {
+    centers = search.best();  // which an interrupt then leaves to the caller
     const double left = (deadline - rows.work()) / budget;
     if (report_progress) rows.executor().report({"refining", std::lround(100 * (1 - left)), 100});
     return left > 0 && search.history().back() > 0;

@@ -1,5 +1,6 @@
 #include "kmeans/solve.h"
 
+#include "core/keep_best.h"
 #include "core/require.h"
 #include "kmeans/checks.h"
 #include "kmeans/lloyd.h"
@@ -27,30 +28,38 @@ class Solver {
  public:
   Solver(Rows& rows, const KMeansOptions& options, bool report_progress)
       : partition_(rows), options_(options), report_progress_(report_progress) {
-    fit_.model.metric = options.metric;
+    fit_.model.metric = latest_.metric = options.metric;
     fit_.sse = HUGE_VAL;
   }
 
   /// Runs Lloyd's iterations, and keeps the result if it is the best so far.
   void run_from(Centers centers) {
-    LloydRun run = iterate(centers);
+    latest_.centers = std::move(centers);
+    LloydRun run = iterate(latest_.centers);
     if (run.sse >= fit_.sse) return;
-    keep(std::move(centers), run);
+    keep(run);
     fit_.summary.iterations = run.iterations();
     fit_.summary.objective_history = std::move(run.history);
   }
 
   void refine_best(double budget, Random& random) {
-    Centers centers = fit_.model.centers;
+    Centers& centers = latest_.centers = fit_.model.centers;
+    refining_ = true;
     const std::vector<double> gains = refine(partition_, centers, budget, random, report_progress_);
     if (gains.empty()) return;
     const LloydRun run = iterate(centers);
     if (run.sse >= fit_.sse) return;
-    keep(std::move(centers), run);
+    keep(run);
     std::vector<double>& history = fit_.summary.objective_history;
     history.insert(history.end(), gains.begin(), gains.end());
     history.back() = run.sse;
     fit_.summary.improvements = std::ssize(gains);
+  }
+
+  /// Null while the first start is being made.
+  const KMeansModel* best_so_far() const {
+    if (fit_.sse < HUGE_VAL && !refining_) return &fit_.model;
+    return latest_.centers.size() > 0 ? &latest_ : nullptr;
   }
 
   KMeansFit take() && { return std::move(fit_); }
@@ -60,8 +69,8 @@ class Solver {
     return run_lloyd(partition_, centers, {options_.max_iter, options_.tol}, report_progress_);
   }
 
-  void keep(Centers centers, const LloydRun& run) {
-    fit_.model.centers = std::move(centers);
+  void keep(const LloydRun& run) {
+    fit_.model.centers = std::move(latest_.centers);
     fit_.labels = partition_.labels();
     fit_.sse = run.sse;
     fit_.summary.stop_reason = run.converged ? StopReason::converged : StopReason::iteration_limit;
@@ -73,6 +82,8 @@ class Solver {
   const KMeansOptions& options_;
   bool report_progress_;
   KMeansFit fit_;
+  KMeansModel latest_;  ///< what is being iterated or refined
+  bool refining_ = false;
 };
 
 }  // namespace
@@ -112,13 +123,14 @@ KMeansFit solve(Rows& rows, const KMeansOptions& options, bool report_progress) 
   const double work_before = rows.work();
   const int n_starts = given ? 1 : options.n_init;
   Random random(options.seed);
-  for (int start = 0; start < n_starts; ++start) {
-    solver.run_from(given ? *given : seed_centers(rows, k, options.init, random));
-  }
-  if (effort > 0) {
+  const auto search = [&] {
+    for (int start = 0; start < n_starts; ++start) {
+      solver.run_from(given ? *given : seed_centers(rows, k, options.init, random));
+    }
     const double first_run = (rows.work() - work_before) / n_starts;
-    solver.refine_best(effort * refinement_budget(rows, k, first_run), random);
-  }
+    if (effort > 0) solver.refine_best(effort * refinement_budget(rows, k, first_run), random);
+  };
+  keeping_best(search, [&] { return solver.best_so_far(); });
   return std::move(solver).take();
 }
 

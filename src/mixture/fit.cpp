@@ -1,15 +1,9 @@
-#include <numeric>
-
 #include "core/require.h"
+#include "mixture/conclusion.h"
 #include "mixture/search.h"
 
 namespace covey {
 namespace {
-
-/// With an automatic tolerance, iterations that cost little go on to this gain per row.
-constexpr double kPolishedGain = 1e-7;
-/// A variational fit drops a component for a few nats in all, so it is judged by the total.
-constexpr double kConvergedTotalBound = 0.1;
 
 /// Runs that crawl are compared after this many iterations, and only the winner goes on.
 constexpr int kSearchIterations = 40;
@@ -17,33 +11,23 @@ constexpr int kSearchIterations = 40;
 /// Takes runs to their end on all rows.
 class Finisher {
  public:
-  explicit Finisher(const MixtureProblem& problem) : problem_(problem) {
-    const MixtureOptions& options = problem.options();
-    const double total_weight = problem.rows().total_weight;
-    if (options.tol) {
-      tol_ = options.bayesian ? *options.tol / total_weight : *options.tol;
-      em_ = {options.max_iter, tol_, StoppingRule::last_gain};
-    } else {
-      tol_ = options.bayesian
-                 ? std::min(kConvergedGain, kConvergedTotalBound / problem.rows().size())
-                 : kConvergedGain;
-      em_ = {options.max_iter, std::min(tol_, kPolishedGain)};
-    }
-  }
+  explicit Finisher(const MixtureProblem& problem)
+      : problem_(problem),
+        stopping_(problem.options(), problem.rows().size(), problem.rows().total_weight) {}
 
-  MixtureRun begin(MixtureModel model) const { return {std::move(model), EmMonitor(em_)}; }
+  MixtureRun begin(MixtureModel model) const { return {std::move(model), EmMonitor(stopping_.em)}; }
 
   /// Goes on under this stopping rule.
   MixtureRun resume(MixtureRun run) const {
     FitSummary so_far;
-    std::exchange(run.monitor, EmMonitor(em_)).describe(so_far);
+    std::exchange(run.monitor, EmMonitor(stopping_.em)).describe(so_far);
     for (const double objective : so_far.objective_history) run.monitor.record(objective);
     return run;
   }
 
   void advance(MixtureRun& run, int count, bool judging) const {
     const auto step = [&](MixtureModel& model) {
-      problem_.executor().report({"iterating", run.monitor.iterations(), em_.max_iter});
+      problem_.executor().report({"iterating", run.monitor.iterations(), stopping_.em.max_iter});
       return problem_.step(model, problem_.rows(), judging);
     };
     run.advance(step, count);
@@ -57,12 +41,12 @@ class Finisher {
       advance(run, 1, judging);
   }
 
-  bool converged(const MixtureRun& run) const { return run.monitor.is_within(tol_); }
+  const MixtureStopping& stopping() const { return stopping_; }
+  bool converged(const MixtureRun& run) const { return run.monitor.is_within(stopping_.tol); }
 
  private:
   const MixtureProblem& problem_;
-  double tol_;
-  EmOptions em_;
+  MixtureStopping stopping_;
 };
 
 /// Whether runs are so cheap that each may as well converge.
@@ -97,9 +81,12 @@ MixtureRun best_of_starts(Arena& arena, const Finisher& finisher, MixtureSummary
   summary.starts = problem.given().means ? 1 : problem.options().n_init.value_or(1);
   std::optional<MixtureRun> best;
   for (Index number = 0; number < summary.starts; ++number) {
-    MixtureRun run = finisher.begin(plain_start(arena, number));
-    finisher.finish(run, summary.starts > 1);
-    if (!best || run.beats(*best)) best = std::move(run);
+    const auto try_start = [&] {
+      MixtureRun run = finisher.begin(plain_start(arena, number));
+      finisher.finish(run, summary.starts > 1);
+      if (!best || run.beats(*best)) best = std::move(run);
+    };
+    keeping_best(try_start, [&] { return best ? &best->model : nullptr; });
   }
   // No rule on the gains alone can tell a flat saddle from a maximum.
   while (!problem.options().tol && finisher.converged(*best)) {
@@ -112,24 +99,6 @@ MixtureRun best_of_starts(Arena& arena, const Finisher& finisher, MixtureSummary
     ++summary.improvements;
   }
   return std::move(*best);
-}
-
-/// By the first column's mean, or for symbols by weight, so that seeds agree on the numbering.
-void put_in_order(MixtureModel& model) {
-  const auto key = [&](Index j) {
-    return std::visit(
-        Overloaded{[&](const GaussianEmission& components) { return components.means(j, 0); },
-                   [&](const PoissonEmission& components) { return components.rates(j, 0); },
-                   [&](const CategoricalEmission&) { return -model.weights[j]; }},
-        model.components);
-  };
-  std::vector<Index> order(model.n_components());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, key);
-  std::visit([&](auto& components) { components = reordered(components, order); },
-             model.components);
-  const std::vector<double> weights = model.weights;
-  for (std::size_t j = 0; j < order.size(); ++j) model.weights[j] = weights[order[j]];
 }
 
 bool is_better(const MixtureCandidate& a, const MixtureCandidate& b) {
@@ -149,18 +118,7 @@ MixtureFit fit_mixture(const DenseView& data, const MixtureOptions& options, Wei
   MixtureRun run = searching ? best_of_search(arena, finisher, summary)
                              : best_of_starts(arena, finisher, summary);
 
-  run.monitor.describe(summary);
-  executor.describe(summary);
-  summary.stop_reason =
-      finisher.converged(run) ? StopReason::converged : StopReason::iteration_limit;
-  if (!summary.converged() && options.max_iter > 0) {
-    summary.warnings.push_back(fmt::format(
-        "EM did not converge in {} iterations; raise max_iter or tol", options.max_iter));
-  }
-  summary.collapsed = problem.is_collapsed(run);
-  report_repairs(run.repairs, summary);
-  if (!options.start && !options.bayesian) put_in_order(run.model);
-  return {std::move(run.model), std::move(summary)};
+  return conclude(problem, std::move(run), finisher.stopping(), std::move(summary));
 }
 
 MixtureChoice choose_mixture(const DenseView& data, const MixtureOptions& options,

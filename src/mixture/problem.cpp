@@ -189,7 +189,15 @@ MixtureModel MixtureProblem::model_from(const MixtureStatistics& statistics,
 }
 
 StepResult MixtureProblem::step(MixtureModel& model, const WeightedRows& rows, bool judging) const {
-  const Expectation<MixtureStatistics> expectation = collect(model, rows, executor_);
+  StepResult result = finish_step(model, collect(model, rows, executor_), rows.total_weight);
+  if (judging && options_.family == MixtureFamily::gaussian && !model.posterior)
+    result.penalty = penalty_of(model);
+  return result;
+}
+
+StepResult MixtureProblem::finish_step(MixtureModel& model,
+                                       const Expectation<MixtureStatistics>& expectation,
+                                       double total_weight) const {
   StepResult result;
   if (model.posterior) {
     result.objective = entropy_of(model, expectation);
@@ -199,9 +207,7 @@ StepResult MixtureProblem::step(MixtureModel& model, const WeightedRows& rows, b
     result.objective = expectation.objective + update_->log_prior(model);
     result.repairs = (*update_)(model, expectation.statistics);
   }
-  result.objective /= rows.total_weight;
-  if (judging && options_.family == MixtureFamily::gaussian && !model.posterior)
-    result.penalty = penalty_of(model);
+  result.objective /= total_weight;
   return result;
 }
 

@@ -37,6 +37,9 @@ class MixtureProblem {
   /// One EM iteration on `rows`, which are the problem's or stand in for them. Where `judging`, it
   /// also looks for what would make the run an undeserved winner.
   StepResult step(MixtureModel& model, const WeightedRows& rows, bool judging) const;
+  /// The rest of an iteration, given the E-step of rows of that total weight.
+  StepResult finish_step(MixtureModel& model, const Expectation<MixtureStatistics>& expectation,
+                         double total_weight) const;
 
   /// Whether a model's floored directions go beyond those that are flat in all the data.
   bool is_collapsed(const MixtureRun& run) const;

@@ -166,10 +166,13 @@ MixtureRun improve(Arena& arena, MixtureModel start, const EmOptions& em, Mixtur
   Search search(arena, std::move(start), em, problem.effort() * unit_of_effort(problem));
   // With many components, a new start is unlikely to place all of them better.
   const bool many = problem.options().n_components > 8;
-  if (many) summary.improvements += search.move(0.7);
-  const Index starts = search.restart(0.65);
-  summary.starts += starts;
-  if (starts > 0 || !many) summary.improvements += search.move(1);
+  const auto challenge = [&] {
+    if (many) summary.improvements += search.move(0.7);
+    const Index starts = search.restart(0.65);
+    summary.starts += starts;
+    if (starts > 0 || !many) summary.improvements += search.move(1);
+  };
+  keeping_best(challenge, [&] { return &search.best().model; });
   return std::move(search.best());
 }
 

@@ -1,0 +1,61 @@
+#include "mixture/conclusion.h"
+
+#include <numeric>
+
+#include "core/require.h"
+#include "mixture/search.h"
+
+namespace covey {
+namespace {
+
+/// A variational fit drops a component for a few nats in all, so it is judged by the total.
+constexpr double kConvergedTotalBound = 0.1;
+
+/// By the first column's mean, or for symbols by weight, so that seeds agree on the numbering.
+void put_in_order(MixtureModel& model) {
+  const auto key = [&](Index j) {
+    return std::visit(
+        Overloaded{[&](const GaussianEmission& components) { return components.means(j, 0); },
+                   [&](const PoissonEmission& components) { return components.rates(j, 0); },
+                   [&](const CategoricalEmission&) { return -model.weights[j]; }},
+        model.components);
+  };
+  std::vector<Index> order(model.n_components());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, key);
+  std::visit([&](auto& components) { components = reordered(components, order); },
+             model.components);
+  const std::vector<double> weights = model.weights;
+  for (std::size_t j = 0; j < order.size(); ++j) model.weights[j] = weights[order[j]];
+}
+
+}  // namespace
+
+MixtureStopping::MixtureStopping(const MixtureOptions& options, Index rows, double total_weight) {
+  if (options.tol) {
+    tol = options.bayesian ? *options.tol / total_weight : *options.tol;
+    em = {options.max_iter, tol, StoppingRule::last_gain};
+  } else {
+    tol = options.bayesian ? std::min(kConvergedGain, kConvergedTotalBound / rows) : kConvergedGain;
+    em = {options.max_iter, std::min(tol, kPolishedGain)};
+  }
+}
+
+MixtureFit conclude(const MixtureProblem& problem, MixtureRun run, const MixtureStopping& stopping,
+                    MixtureSummary summary) {
+  const MixtureOptions& options = problem.options();
+  run.monitor.describe(summary);
+  problem.executor().describe(summary);
+  summary.stop_reason =
+      run.monitor.is_within(stopping.tol) ? StopReason::converged : StopReason::iteration_limit;
+  if (!summary.converged() && options.max_iter > 0) {
+    summary.warnings.push_back(fmt::format(
+        "EM did not converge in {} iterations; raise max_iter or tol", options.max_iter));
+  }
+  summary.collapsed = problem.is_collapsed(run);
+  report_repairs(run.repairs, summary);
+  if (!options.start && !options.bayesian) put_in_order(run.model);
+  return {std::move(run.model), std::move(summary)};
+}
+
+}  // namespace covey
