@@ -1,20 +1,45 @@
-"""Times one contender on one case, in this process, and prints the result as JSON."""
+"""Times one contender on some cases of a suite, in this process. Prints a JSON line for each."""
 
 from __future__ import annotations
 
+import ctypes
+import functools
 import importlib
 import json
+import logging
 import pickle
+import subprocess
 import sys
+import tempfile
 import time
 import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
-from harness import Trial, Unavailable
+from harness import Case, Command, Data, SelfTimed, Trial, Unavailable
 
 MIN_REPEATS = 3
-MIN_SECONDS = 0.3
-MAX_SECONDS = 2.0
+MAX_REPEATS = 500
+#: Starts each result's line, since a library may print too.
+MARK = "result "
+
+
+def repeat(run: Callable[[], Any], first_seconds: float, patience: float) -> float:
+    """The best time, of a first run and as many more as ``Case.patience`` allows."""
+    best = total = first_seconds
+    for count in range(1, MAX_REPEATS):
+        if total >= (patience if count < MIN_REPEATS else patience / 10):
+            break
+        seconds = timed(run)[0]
+        best, total = min(best, seconds), total + seconds
+    return best
+
+
+def timed(run: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = run()
+    return time.perf_counter() - start, result
 
 
 def memory_mb(field: str) -> float:
@@ -22,29 +47,61 @@ def memory_mb(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
-def measure(trial: Trial) -> dict[str, float]:
-    """The best time of the repeats, and the memory that the first run adds at its peak."""
+def measure_call(trial: Trial, patience: float) -> dict[str, float]:
+    """The memory is what the first run adds at its peak."""
+    ctypes.CDLL(None).malloc_trim(0)  # or the run would reuse, unseen, what earlier ones freed
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = memory_mb("VmRSS")
-    times: list[float] = []
-    while sum(times) < (MAX_SECONDS if len(times) < MIN_REPEATS else MIN_SECONDS):
-        start = time.perf_counter()
-        result = trial.run()
-        times.append(time.perf_counter() - start)
-        if len(times) == 1:
-            peak = memory_mb("VmHWM") - before
-    return {"seconds": min(times), "memory": peak, "objective": float(trial.objective(result))}
+    seconds, result = timed(trial.run)
+    memory = memory_mb("VmHWM") - before
+    seconds = repeat(trial.run, seconds, patience)
+    return {"seconds": seconds, "memory": memory, "objective": float(trial.objective(result))}
 
 
-def main(suite: str, case_name: str, contender: str, data_file: str) -> None:
-    warnings.simplefilter("ignore")
-    case = next(c for c in importlib.import_module(f"suites.{suite}").CASES if c.name == case_name)
-    with open(data_file, "rb") as file:
-        data = pickle.load(file)
+def output_of(arguments: Sequence[object]) -> str:
+    done = subprocess.run([*map(str, arguments)], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise RuntimeError(done.stderr.strip())
+    return done.stdout
+
+
+def measure_command(command: Command, patience: float) -> dict[str, float]:
+    """The memory is the whole program's peak."""
+    # A direct child would inherit this process's peak, so GNU time stands between.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        watched = ["time", "--format=%M", f"--output={peak.name}", *command.arguments]
+        seconds, output = timed(lambda: output_of(watched))
+        memory = int(peak.read()) / 1024
+    seconds = repeat(lambda: output_of(command.arguments), seconds, patience)
+    return {"seconds": seconds, "memory": memory, "objective": float(command.objective(output))}
+
+
+@functools.lru_cache(maxsize=1)
+def load_data(folder: str) -> Data:
+    return pickle.loads(Path(folder, "data.pickle").read_bytes()) | {"scratch": Path(folder)}
+
+
+def measure(case: Case, contender: str, folder: str) -> dict[str, Any]:
     try:
-        print(json.dumps(measure(case.contenders[contender](data))))
+        job = case.contenders[contender](load_data(folder))
+        if isinstance(job, SelfTimed):
+            return json.loads(output_of([*job.arguments, case.patience]))
+        if isinstance(job, Command):
+            return measure_command(job, case.patience)
+        return measure_call(job, case.patience)
     except (Unavailable, ImportError) as reason:
-        print(json.dumps({"skipped": str(reason)}))
+        return {"note": str(reason)}
+    except Exception as error:
+        return {"note": f"failed: {error!r:.300}"}
+
+
+def main(suite: str, contender: str) -> None:
+    """Standard input maps each case's name to the folder of its data."""
+    warnings.simplefilter("ignore")
+    logging.disable()
+    cases = {case.name: case for case in importlib.import_module(f"suites.{suite}").CASES}
+    for name, folder in json.load(sys.stdin).items():
+        print(f"\n{MARK}{json.dumps(measure(cases[name], contender, folder))}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// Armadillo's EM behind a C interface. benchmarks/suites/mixture.py builds it for the machine.
+// Armadillo's EM behind a C interface.
 #include <armadillo>
 
 namespace {
