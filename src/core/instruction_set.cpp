@@ -11,12 +11,14 @@
 namespace covey {
 namespace {
 
-constexpr std::array<std::string_view, 4> kNames = {"baseline", "avx2", "avx512", "avx512_vnni"};
+constexpr std::array<std::string_view, 4> kNames = {HWY_ARCH_ARM_A64 ? "neon" : "baseline", "avx2",
+                                                    "avx512", "avx512_vnni"};
 
 InstructionSet initial_instruction_set() {
   const InstructionSet best = supported_instruction_sets().back();
   const char* limit = std::getenv("COVEY_SIMD");
   if (limit == nullptr || *limit == '\0') return best;
+  if (std::string_view(limit) == "baseline") return InstructionSet::baseline;
   const auto* found = std::ranges::find(kNames, limit);
   require<ParameterError>(found != kNames.end(),
                           "COVEY_SIMD is '{}'; expected baseline, avx2, avx512 or avx512_vnni",

@@ -7,8 +7,12 @@
 
 // Only these targets are compiled. All have vectors of a size known at compile time, so kernels may
 // keep arrays of them. A file with int8 dot products defines HWY_WANT_AVX3_DL above this include.
-#define COVEY_TARGETS (HWY_SCALAR | HWY_EMU128 | HWY_NEON | HWY_AVX2 | HWY_AVX3)
-#ifdef HWY_WANT_AVX3_DL
+#define COVEY_TARGETS (HWY_SCALAR | HWY_EMU128 | HWY_AVX2 | HWY_AVX3)
+#ifdef __aarch64__
+// Every such CPU has NEON, whose targets go by other names in each release of Highway.
+#define HWY_COMPILE_ONLY_STATIC
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#elif defined(HWY_WANT_AVX3_DL)
 #define HWY_DISABLED_TARGETS (~(COVEY_TARGETS | HWY_AVX3_DL))
 #else
 #define HWY_DISABLED_TARGETS (~COVEY_TARGETS)

@@ -25,8 +25,10 @@ using Vec = hn::Vec<Tag<T>>;
 template <class T>
 constexpr Index kLanes = hn::MaxLanes(Tag<T>());
 
+static_assert(!HWY_ARCH_ARM_A64 || HWY_TARGET < HWY_EMU128, "NEON is not the target");
+
 /// Vector registers: size register tiles from this, or they spill on AVX2.
-constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 || HWY_TARGET == HWY_NEON ? 32 : 16;
+constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 
 template <class T>
 HWY_INLINE Vec<T> load(const T* from) {
