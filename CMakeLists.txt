@@ -6,26 +6,37 @@ option(COVEY_BUILD_SPEECH "Audio and speech recognition (needs COVEY_BUILD_IO)" 
 option(COVEY_BUILD_CLI "The covey command (needs COVEY_BUILD_IO)" ${PROJECT_IS_TOP_LEVEL})
 option(COVEY_BUILD_PYTHON "The Python extension (needs COVEY_BUILD_IO)" OFF)
 option(COVEY_BUILD_TESTS "The C++ tests" OFF)
+option(COVEY_INSTALL "The rules of `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
 option(COVEY_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+
+foreach(part IN ITEMS COVEY_BUILD_SPEECH COVEY_BUILD_CLI COVEY_BUILD_PYTHON)
+  if(${part} AND NOT COVEY_BUILD_IO)
+    message(FATAL_ERROR "${part} needs COVEY_BUILD_IO: turn both on, or both off.")
+  endif()
+endforeach()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # The enclosing project chose no build type, and kernels that are not optimised are of no use.
+  string(APPEND CMAKE_CXX_FLAGS " ${CMAKE_CXX_FLAGS_RELEASE}")
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+# Installed programs go on finding libraries that are not the system's, such as conda's.
+if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 
 # Contraction is off so that only the fused operations written in the source are fused.
 add_compile_options(-Wall -Wextra -Wno-psabi -ffp-contract=off -fno-math-errno
                     $<$<BOOL:${COVEY_WARNINGS_AS_ERRORS}>:-Werror>)
 
 include(GNUInstallDirs)
-find_package(hwy 1.0.3 CONFIG REQUIRED)
-find_package(TBB 2021 CONFIG REQUIRED)
-find_package(fmt CONFIG REQUIRED)
-find_package(Eigen3 CONFIG REQUIRED)
+include(cmake/dependencies.cmake)
 
 add_library(covey STATIC)
 add_library(covey::covey ALIAS covey)
@@ -58,6 +69,6 @@ if(COVEY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-if(NOT SKBUILD)
+if(COVEY_INSTALL AND NOT SKBUILD)
   include(cmake/install.cmake)
 endif()

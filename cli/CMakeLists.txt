@@ -1,5 +1,3 @@
-find_package(CLI11 CONFIG REQUIRED)
-
 # Objects, so that the commands and methods that register themselves are all linked, here and into
 # the fuzzer of model files.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -22,6 +20,6 @@ target_link_options(covey_cli PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--gc-section
 
 if(SKBUILD)
   install(TARGETS covey_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
-else()
+elseif(COVEY_INSTALL)
   install(TARGETS covey_cli)
 endif()

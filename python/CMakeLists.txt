@@ -1,4 +1,3 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -7,7 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 if(NOT COVEY_BUILD_SPEECH)
   list(FILTER sources EXCLUDE REGEX "/speech[^/]*$")
 endif()
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(_core PRIVATE covey::covey)
 set(stub ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi)
 nanobind_add_stub(_core_stub MODULE _core OUTPUT ${stub}
