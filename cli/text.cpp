@@ -77,7 +77,7 @@ std::string format_grid(const std::vector<std::vector<std::string>>& rows) {
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t j = 0; j < row.size(); ++j) {
-      widths[j] = std::max(widths[j], io::count_characters(row[j]));
+      widths[j] = std::max(widths[j], io::display_width(row[j]));
     }
   }
   // Columns that do not fit go on to a further grid, which repeats the first.
@@ -92,7 +92,7 @@ std::string format_grid(const std::vector<std::vector<std::string>>& rows) {
     for (const auto& row : rows) {
       std::string line;
       for (std::size_t j = 0; j < std::min(end, row.size()); j = std::max(j + 1, first)) {
-        const std::string gap(widths[j] - io::count_characters(row[j]), ' ');
+        const std::string gap(widths[j] - io::display_width(row[j]), ' ');
         line += j == 0 ? row[j] + gap : "  " + gap + row[j];
       }
       std::ranges::replace(line, '\n', ' ');
@@ -123,16 +123,16 @@ std::string format_matrix(std::string_view title, const std::vector<std::string>
 
 std::string format_fact(std::string_view name, std::string_view value) {
   std::string text = fmt::format("{:<{}}", name, kFactNameWidth - 1);
-  Index width = io::count_characters(text);
+  Index width = io::display_width(text);
   while (!value.empty()) {
     const std::string_view word = value.substr(0, value.find(' '));
     value.remove_prefix(std::min(value.size(), word.size() + 1));
-    if (width > kFactNameWidth && width + 1 + io::count_characters(word) > kLineWidth) {
+    if (width > kFactNameWidth && width + 1 + io::display_width(word) > kLineWidth) {
       width = kFactNameWidth - 1;
       text.append("\n").append(width, ' ');
     }
     text.append(" ").append(word);
-    width += 1 + io::count_characters(word);
+    width += 1 + io::display_width(word);
   }
   return text + '\n';
 }

@@ -1,11 +1,11 @@
 #include "io/text.h"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
-#include <clocale>
 #include <cmath>
-#include <cwchar>
-#include <cwctype>
+#include <cstdlib>
+#include <memory>
 
 namespace covey::io {
 namespace {
@@ -13,28 +13,18 @@ namespace {
 bool starts_character(char c) { return (c & 0xC0) != 0x80; }
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
+bool is_ascii(char c) { return (c & 0x80) == 0; }
+
+const utf8proc_uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
-/// While it lives, the C library reads this thread's text as UTF-8, whatever the user's locale.
-class Utf8Scope {
- public:
-  Utf8Scope() {
-    static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    outer_ = uselocale(utf8);
-  }
-  ~Utf8Scope() { uselocale(outer_); }
-
- private:
-  locale_t outer_;
-};
-
-/// The length of the first character, or 0 if it is not UTF-8. Needs a `Utf8Scope`.
-std::size_t decode(std::string_view text, wchar_t& character) {
-  std::mbstate_t state{};
-  const std::size_t length = std::mbrtowc(&character, text.data(), text.size(), &state);
-  return length > 4 || character > 0x10FFFF ? 0 : std::max<std::size_t>(length, 1);
+/// Takes the first character from `text`. A byte that starts none gives -1.
+utf8proc_int32_t take_character(std::string_view& text) {
+  utf8proc_int32_t character = -1;
+  const Index size = utf8proc_iterate(bytes_of(text), std::ssize(text), &character);
+  text.remove_prefix(std::max<Index>(size, 1));
+  return character;
 }
 
 }  // namespace
@@ -53,20 +43,18 @@ std::string_view trim(std::string_view text) {
 }
 
 std::string lower_case(std::string_view text) {
-  std::string lower;
-  if (is_ascii(text)) {
-    for (const char c : text) lower += is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
+  // Each "NA" of a table comes this way, and utf8proc would allocate for it.
+  if (std::ranges::all_of(text, is_ascii)) {
+    std::string lower(text);
+    for (char& c : lower) c = is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
     return lower;
   }
-  const Utf8Scope scope;
-  wchar_t character = 0;
-  while (const std::size_t length = text.empty() ? 0 : decode(text, character)) {
-    char bytes[8];
-    std::mbstate_t state{};
-    lower.append(bytes, std::wcrtomb(bytes, std::towlower(character), &state));
-    text.remove_prefix(length);
-  }
-  return lower.append(text);
+  utf8proc_uint8_t* lower = nullptr;
+  const Index size = utf8proc_map_custom(
+      bytes_of(text), std::ssize(text), &lower, UTF8PROC_COMPOSE,
+      [](utf8proc_int32_t character, void*) { return utf8proc_tolower(character); }, nullptr);
+  const std::unique_ptr<void, void (*)(void*)> owner(lower, std::free);
+  return size < 0 ? std::string(text) : std::string(lower, lower + size);
 }
 
 std::vector<std::string> words_of(std::string_view name) {
@@ -83,13 +71,19 @@ std::vector<std::string> words_of(std::string_view name) {
 }
 
 bool is_utf8(std::string_view text) {
-  if (is_ascii(text)) return true;
-  const Utf8Scope scope;
-  wchar_t character = 0;
-  while (const std::size_t length = text.empty() ? 0 : decode(text, character)) {
-    text.remove_prefix(length);
+  while (!text.empty()) {
+    if (take_character(text) < 0) return false;
   }
-  return text.empty();
+  return true;
+}
+
+Index display_width(std::string_view text) {
+  Index width = 0;
+  while (!text.empty()) {
+    const utf8proc_int32_t character = take_character(text);
+    width += character < ' ' ? 1 : utf8proc_charwidth(character);
+  }
+  return width;
 }
 
 Index count_characters(std::string_view text) {
