@@ -35,14 +35,15 @@ RegisterMethod::RegisterMethod(MethodEntry entry) {
 const std::vector<MethodEntry>& methods() { return registry(); }
 
 std::size_t method_for(const ModelFile& model) {
-  std::string known;
+  std::vector<std::string> known;
   for (std::size_t i = 0; i < methods().size(); ++i) {
     for (const std::string& kind : methods()[i].kinds) {
       if (kind == model.kind) return i;
-      known += (known.empty() ? "" : ", ") + kind;
+      known.push_back(kind);
     }
   }
-  fail<DataError>("the model's kind is {}; expected one of {}", io::excerpt(model.kind), known);
+  fail<DataError>("the model's kind is {}; expected one of {}", io::excerpt(model.kind),
+                  io::join(known));
 }
 
 OutputColumn label_column(std::string name, std::vector<Label> labels,

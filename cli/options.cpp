@@ -38,15 +38,13 @@ std::pair<const CLI::App*, std::string> named_command(const CLI::App& root) {
 
 [[noreturn]] void reject_call(const CLI::App& root, std::string problem) {
   const auto [app, words] = named_command(root);
-  std::string choices;
-  for (const CLI::App* choice : app->get_subcommands({})) {
-    choices += (choices.empty() ? "" : ", ") + choice->get_name();
-  }
+  std::vector<std::string> choices;
+  for (const CLI::App* choice : app->get_subcommands({})) choices.push_back(choice->get_name());
   if (!choices.empty()) {
     const std::vector<std::string> unknown = app->remaining();
-    problem =
-        fmt::format("{}expected one of {}",
-                    unknown.empty() ? "" : io::excerpt(unknown[0]) + " is unknown; ", choices);
+    problem = fmt::format("{}expected one of {}",
+                          unknown.empty() ? "" : io::excerpt(unknown[0]) + " is unknown; ",
+                          io::join(choices));
   }
   fail<ParameterError>("{} (see `{} --help`)", problem, words);
 }
@@ -112,8 +110,7 @@ void Options::add_flag(const std::string& name, bool& target, const std::string&
 
 void Options::add_index(const std::string& name, std::vector<std::string> choices,
                         std::function<void(int)> set, const std::string& help) const {
-  std::string list;
-  for (const std::string& choice : choices) list += (list.empty() ? "" : "|") + choice;
+  const std::string list = io::join(choices, "|");
   const auto choose = [list, choices = std::move(choices),
                        set = std::move(set)](const std::string& text) {
     const auto found = std::ranges::find(choices, text);

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <unordered_map>
 
 #include "core/require.h"
-#include "method.h"
+#include "io/text.h"
 #include "text.h"
 
 namespace covey::cli {
@@ -41,28 +40,53 @@ std::vector<std::string> names_of(const ColumnSymbols& symbols) {
   return names;
 }
 
+SymbolPlaces::SymbolPlaces(const std::vector<std::string>& names) {
+  for (Label place = 0; place < std::ssize(names); ++place) {
+    by_name_.emplace(names[place], place);
+    const double value = as_number(names[place]);
+    if (!std::isnan(value)) by_value_.emplace(value, place);
+  }
+  if (by_value_.size() < names.size()) by_value_.clear();
+}
+
+std::optional<Label> SymbolPlaces::find(const std::string& text) const {
+  if (const auto found = by_name_.find(text); found != by_name_.end()) return found->second;
+  const auto found = by_value_.find(as_number(text));
+  return found == by_value_.end() ? std::nullopt : std::optional(found->second);
+}
+
 Matrix<float> encode(Dataset& data, const std::vector<Categories>& columns,
                      const std::vector<ColumnSymbols>& symbols, bool unknown_is_missing) {
   Matrix<float> codes(std::ssize(columns[0].codes), std::ssize(columns));
   for (Index c = 0; c < codes.cols(); ++c) {
-    std::unordered_map<std::string, float> place_of;
-    for (const std::string& name : names_of(symbols[c])) place_of.emplace(name, place_of.size());
-    const bool numeric = std::holds_alternative<std::vector<double>>(symbols[c]);
+    const SymbolPlaces known(names_of(symbols[c]));
     std::vector<float> places;
     for (const std::string& name : columns[c].names) {
-      const auto found = place_of.find(numeric ? fmt::format("{}", as_number(name)) : name);
-      if (found == place_of.end() && !unknown_is_missing) {
+      const std::optional<Label> place = known.find(name);
+      if (!place && !unknown_is_missing) {
         const Index row =
             std::ranges::find(columns[c].codes, std::ssize(places)) - columns[c].codes.begin();
-        fail<DataError>("{}: column '{}' holds '{}', which the model has not seen",
-                        data.locate(row), data.column_names()[c], name);
+        fail<DataError>("{}: column {} holds {}, which the model has not seen", data.locate(row),
+                        io::excerpt(data.column_names()[c]), io::excerpt(name));
       }
-      places.push_back(found == place_of.end() ? NAN : found->second);
+      places.push_back(place ? static_cast<float>(*place) : NAN);
     }
     for (Index i = 0; i < codes.rows(); ++i)
       codes(i, c) = columns[c].codes[i] < 0 ? NAN : places[columns[c].codes[i]];
   }
   return codes;
+}
+
+Output sampled_columns(const Matrix<double>& rows, const std::vector<std::string>& names,
+                       const Scaling& scaling, const std::vector<ColumnSymbols>& symbols) {
+  Output output{{}, rows.rows()};
+  if (symbols.empty()) append_columns(output, names, scaling.undo(rows));
+  for (Index c = 0; c < std::ssize(symbols); ++c) {
+    std::vector<Label> codes(rows.rows());
+    for (Index i = 0; i < rows.rows(); ++i) codes[i] = static_cast<Label>(rows(i, c));
+    output.columns.push_back(label_column(names[c], std::move(codes), names_of(symbols[c])));
+  }
+  return output;
 }
 
 void check_counts(Dataset& data, const DenseView& rows) {

@@ -6,16 +6,14 @@
 #include "core/require.h"
 #include "covey/hmm_fit.h"
 #include "emission_columns.h"
-#include "emissions/overloaded.h"
 #include "hmm_input.h"
+#include "hmm_text.h"
 #include "text.h"
 
 namespace covey::cli {
 namespace {
 
 constexpr Index kMostStatesTried = 6;
-/// Larger tables are left out of summaries and reports.
-constexpr Index kMostStatesShown = 1000;
 constexpr Index kMostProbabilitiesDrawn = 1 << 25;
 
 enum class Shape { ergodic, left_to_right, banded };
@@ -44,38 +42,6 @@ std::vector<std::string> observation_names(const SavedHmm& saved, const ModelFil
     for (const std::string& symbol : names_of(column)) names.push_back("p " + symbol);
   }
   return names.empty() ? column_names(file, n_features(saved.model.emission)) : names;
-}
-
-std::string describe_emission(const SavedHmm& saved, const ModelFile& file) {
-  const std::vector<std::string> states = state_names(saved);
-  const std::vector<std::string> columns = column_names(file, n_features(saved.model.emission));
-  return match(
-      saved.model.emission, [](const TabulatedEmission&) { return std::string(); },
-      [&](const GaussianEmission& model) { return describe_gaussian(model, file, states); },
-      [&](const PoissonEmission& model) {
-        return format_matrix("Rates", states, columns, model.rates);
-      },
-      [&](const MultinomialEmission& model) {
-        return format_matrix("Probabilities", states, columns, model.probabilities);
-      },
-      [&](const CategoricalEmission& model) {
-        std::string text;
-        for (std::size_t c = 0; c < columns.size(); ++c) {
-          text += format_matrix(columns.size() > 1 ? "Emissions of " + columns[c] : "Emissions",
-                                states, names_of(saved.symbols[c]), model.probabilities[c]);
-        }
-        return text;
-      },
-      [&](const GaussianMixtureEmission& model) {
-        const std::vector<std::string> parts = numbered("part ", model.weights.cols());
-        std::vector<std::string> components;
-        for (const std::string& state : states) {
-          for (const std::string& part : parts)
-            components.push_back(fmt::format("{}, {}", state, part));
-        }
-        return format_matrix("Mixture weights", states, parts, model.weights) +
-               describe_gaussian(model.components, file, components);
-      });
 }
 
 KEvidence evidence_of(const HmmChoice& choice, double log_jacobian) {
@@ -354,40 +320,12 @@ class Hmm : public Method {
     HmmSample drawn = covey::sample(saved.model, request.count, random);
     std::vector<std::string> names = column_names(file, drawn.observations.cols());
     if (file.columns.empty() && saved.symbols.size() == 1) names = {"symbol"};
-    Output output{{}, request.count};
-    if (saved.symbols.empty()) append_columns(output, names, file.scaling.undo(drawn.observations));
-    for (Index c = 0; c < std::ssize(saved.symbols); ++c) {
-      std::vector<Label> codes(request.count);
-      for (Index i = 0; i < request.count; ++i)
-        codes[i] = static_cast<Label>(drawn.observations(i, c));
-      output.columns.push_back(
-          label_column(names[c], std::move(codes), names_of(saved.symbols[c])));
-    }
+    Output output = sampled_columns(drawn.observations, names, file.scaling, saved.symbols);
     output.columns.push_back(label_column("state", std::move(drawn.states), saved.states));
     return output;
   }
 
-  std::string describe(const ModelFile& file) override {
-    const SavedHmm saved = hmm_model(file);
-    const MarkovChain& chain = saved.model.chain;
-    const std::vector<std::string> states = state_names(saved);
-    const std::vector<double> durations = expected_durations(chain.transitions);
-    std::vector<std::string> titles = {"start", "mean stay"};
-    if (!chain.end.empty()) titles.emplace_back("end");
-    Matrix<double> table(chain.n_states(), std::ssize(titles));
-    for (Index j = 0; j < table.rows(); ++j) {
-      table(j, 0) = chain.start[j];
-      table(j, 1) = durations[j];
-      if (!chain.end.empty()) table(j, 2) = chain.end[j];
-    }
-    const std::string transitions =
-        chain.n_states() <= kMostStatesShown
-            ? format_matrix("Transitions, from each row to each column", states, states,
-                            chain.transitions.dense())
-            : "\n" + format_fact("Transitions", fmt::format("{} arcs", chain.transitions.n_arcs()));
-    return format_matrix("States", states, titles, table) + transitions +
-           describe_emission(saved, file);
-  }
+  std::string describe(const ModelFile& file) override { return describe_hmm(file); }
 
   SequenceArguments arguments_;
   HmmOptions options_;

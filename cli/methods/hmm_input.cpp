@@ -25,10 +25,7 @@ Family family_of(const HmmEmission& emission) {
 }
 
 std::string read_text(InputFile& file) {
-  std::string text;
-  std::array<char, 1 << 16> buffer{};
-  file.rewind();
-  while (const Index count = file.read(buffer)) text.append(buffer.data(), count);
+  std::string text = file.head(file.max_size());
   if (text.starts_with(io::kByteOrderMark)) text.erase(0, io::kByteOrderMark.size());
   return text;
 }
@@ -184,17 +181,16 @@ void SequenceInput::take_states(const Categories& known, SavedHmm& model) {
   require<DataError>(k > 0 || !known.names.empty(), "the column of states is empty");
   if (k == 0) model.states = names_of(symbols_of(known.names));
   const std::vector<std::string> names = model.states.empty() ? numbered("", k) : model.states;
+  const SymbolPlaces states(names);
   std::vector<Label> places;
   for (const std::string& name : known.names) {
-    const std::string plain = names_of(symbols_of({name}))[0];  // 1.0 is 1
-    auto found = std::ranges::find(names, name);
-    if (found == names.end()) found = std::ranges::find(names, plain);
-    if (found == names.end()) {
+    const std::optional<Label> place = states.find(name);
+    if (!place) {
       const Index row = std::ranges::find(known.codes, std::ssize(places)) - known.codes.begin();
       fail<DataError>("{}: the state {} is not one of the model's: {}", data_.locate(row),
                       io::excerpt(name), format_list(names));
     }
-    places.push_back(static_cast<Label>(found - names.begin()));
+    places.push_back(*place);
   }
   for (Index row = 0; row < std::ssize(known.codes); ++row) {
     const Label code = known.codes[file_row(row)];
@@ -245,17 +241,14 @@ void SequenceInput::read_lines(Tokens tokens, SavedHmm& model) {
   require<DataError>(!lengths_.empty(), "{} holds no symbols", data_.file().name());
 
   if (model.symbols.empty()) model.symbols = {symbols_of(tokens_.names)};
-  std::unordered_map<std::string, float> place_of;
-  for (const std::string& name : names_of(model.symbols[0]))
-    place_of.emplace(name, place_of.size());
+  const SymbolPlaces known(names_of(model.symbols[0]));
   std::vector<float> places;
   for (const std::string& name : tokens_.names) {
-    auto found = place_of.find(name);
-    if (found == place_of.end()) found = place_of.find(names_of(symbols_of({name}))[0]);
-    require<DataError>(found != place_of.end() || model.unknown_is_missing,
+    const std::optional<Label> place = known.find(name);
+    require<DataError>(place || model.unknown_is_missing,
                        "{}, line {}: the model has not seen the symbol {}", data_.file().name(),
                        first_lines[places.size()], io::excerpt(name));
-    places.push_back(found == place_of.end() ? NAN : found->second);
+    places.push_back(place ? static_cast<float>(*place) : NAN);
   }
   codes_ = Matrix<float>(std::ssize(tokens_.codes), 1);
   std::ranges::transform(tokens_.codes, codes_.data(), [&](Label code) { return places[code]; });

@@ -160,14 +160,8 @@ class Mixture : public Method {
   Output sample(const ModelFile& file, const SampleRequest& request) override {
     const auto [model, symbols] = mixture_model(file);
     MixtureSample drawn = covey::sample(model, request.count, request.seed);
-    const std::vector<std::string> names = column_names(file, model.n_features());
-    Output output{{}, request.count};
-    if (symbols.empty()) append_columns(output, names, file.scaling.undo(drawn.rows));
-    for (Index c = 0; c < std::ssize(symbols); ++c) {
-      std::vector<Label> codes(request.count);
-      for (Index i = 0; i < request.count; ++i) codes[i] = static_cast<Label>(drawn.rows(i, c));
-      output.columns.push_back(label_column(names[c], std::move(codes), names_of(symbols[c])));
-    }
+    Output output =
+        sampled_columns(drawn.rows, column_names(file, model.n_features()), file.scaling, symbols);
     output.columns.push_back(label_column("cluster", std::move(drawn.components)));
     return output;
   }

@@ -7,16 +7,6 @@
 #include "io/text.h"
 
 namespace covey {
-namespace {
-
-template <class Names>
-std::string listed(const Names& names) {
-  std::string list;
-  for (const std::string_view name : names) list.append(list.empty() ? "" : ", ").append(name);
-  return list;
-}
-
-}  // namespace
 
 Json::Json() = default;
 Json::Json(const Json&) = default;
@@ -112,7 +102,7 @@ void JsonField::allow_only(std::initializer_list<std::string_view> keys) const {
   for (const auto& member : as<Json::Object>("an object")) {
     if (io::is_one_of(member.first, keys)) continue;
     reject(fmt::format("has the unknown field {}; expected {}", io::excerpt(member.first),
-                       listed(keys)));
+                       io::join(keys)));
   }
 }
 
@@ -144,7 +134,7 @@ Index JsonField::integer(Index min, Index max) const {
 int JsonField::choice(std::span<const std::string_view> names) const {
   const auto found = std::ranges::find(names, text());
   if (found == names.end()) {
-    reject(fmt::format("is {}; expected one of {}", io::excerpt(text()), listed(names)));
+    reject(fmt::format("is {}; expected one of {}", io::excerpt(text()), io::join(names)));
   }
   return static_cast<int>(found - names.begin());
 }

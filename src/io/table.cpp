@@ -167,10 +167,8 @@ Index Table::find(std::string_view name) const {
   for (Index j = 0; j < std::ssize(names); ++j) {
     if (name == std::to_string(j + 1)) return j;
   }
-  std::string list;
-  for (const std::string& other : names) list += (list.empty() ? "" : ", ") + other;
   fail<DataError>("{} has no column {}; it has {}", state_->name, io::excerpt(name),
-                  io::shorten(list, 400));
+                  io::shorten(io::join(names), 400));
 }
 
 std::string Table::locate(Index row) {

@@ -51,15 +51,13 @@ class CrossTable {
     const auto level_of = [&](std::size_t row) {
       return column.codes[row] < 0 ? std::ssize(column.names) : Index{column.codes[row]};
     };
-    std::vector<Index> places(report.k, std::ssize(clusters.listed));
-    for (Index i = 0; i < std::ssize(clusters.listed); ++i) places[clusters.listed[i]] = i;
     counts_ = Matrix<Index>(std::ssize(totals_), std::ssize(clusters.listed) + 1);
     sizes_.resize(counts_.cols());
     for (std::size_t row = 0; row < report.labels.size(); ++row) {
       if (report.labels[row] < 0) continue;
-      ++counts_(level_of(row), places[report.labels[row]]);
+      ++counts_(level_of(row), clusters.places[report.labels[row]]);
       ++totals_[level_of(row)];
-      ++sizes_[places[report.labels[row]]];
+      ++sizes_[clusters.places[report.labels[row]]];
     }
     rows_ = clusters.labeled;
   }
@@ -210,8 +208,7 @@ Html profile_section(const Report& report, const Clusters& clusters) {
   }
   std::string explanation = fmt::format(
       "Mean ± standard deviation, in the original units. Orange is above the mean of all rows and "
-      "blue "
-      "below it. Columns are ordered by how much of their variance the {}s explain.",
+      "blue below it. Columns are ordered by how much of their variance the {}s explain.",
       report.label_name);
   if (cols > kMaxProfileColumns) {
     explanation +=

@@ -16,6 +16,7 @@ struct Clusters {
   std::vector<Index> sizes;
   Index labeled = 0;
   std::vector<Index> listed;    ///< the largest, as many as a table has room for, in order
+  std::vector<Index> places;    ///< of each cluster in `listed`; one past it for the rest
   Matrix<io::Moments> moments;  ///< in the original units: of each of `listed`, then of the rest
   std::vector<io::Moments> overall;
   std::vector<Index> sample;  ///< labelled rows, drawn evenly, in order

@@ -21,17 +21,15 @@ struct MomentTable {
 };
 
 /// A row for each listed cluster, and a last one for the rest.
-Matrix<io::Moments> cluster_moments(const Report& report, const std::vector<Index>& listed,
+Matrix<io::Moments> cluster_moments(const Report& report, const Clusters& clusters,
                                     const Executor& executor) {
   const Index cols = report.data->cols();
-  std::vector<Index> places(report.k, std::ssize(listed));
-  for (Index i = 0; i < std::ssize(listed); ++i) places[listed[i]] = i;
   const auto of_block = [&](Range rows) {
-    MomentTable block{{std::ssize(listed) + 1, cols}};
+    MomentTable block{{std::ssize(clusters.listed) + 1, cols}};
     report.data->visit([&](auto data) {
       for (Index i = rows.begin; i < rows.end; ++i) {
         if (report.labels[i] < 0) continue;
-        io::Moments* moments = block.cells.row(places[report.labels[i]]);
+        io::Moments* moments = block.cells.row(clusters.places[report.labels[i]]);
         for (Index j = 0; j < cols; ++j) moments[j].add(report.scaling.undo(data(i, j), j));
       }
     });
@@ -64,8 +62,7 @@ Matrix<double> complete_rows(const Report& report, const Clusters& clusters,
   Matrix<double> values(std::ssize(rows), report.data->cols());
   report.data->visit([&](auto data) {
     for (Index i = 0; i < values.rows(); ++i) {
-      const Index place =
-          std::ranges::find(clusters.listed, report.labels[rows[i]]) - clusters.listed.begin();
+      const Index place = clusters.places[report.labels[rows[i]]];
       for (Index j = 0; j < values.cols(); ++j) {
         values(i, j) = data(rows[i], j);
         if (!std::isnan(values(i, j))) continue;
@@ -90,10 +87,12 @@ Clusters survey(const Report& report, const Executor& executor) {
                            [&](Index c) { return clusters.sizes[c]; });
   clusters.listed.resize(std::min(report.k, kMaxListed));
   std::ranges::sort(clusters.listed);
+  clusters.places.assign(report.k, std::ssize(clusters.listed));
+  for (Index i = 0; i < std::ssize(clusters.listed); ++i) clusters.places[clusters.listed[i]] = i;
   if (!report.data) return clusters;
 
   const Index cols = report.data->cols();
-  clusters.moments = cluster_moments(report, clusters.listed, executor);
+  clusters.moments = cluster_moments(report, clusters, executor);
   clusters.overall.resize(cols);
   for (Index i = 0; i < clusters.moments.size(); ++i)
     clusters.overall[i % cols] += clusters.moments.data()[i];

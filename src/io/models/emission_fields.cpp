@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace covey {
 namespace {
@@ -41,14 +42,25 @@ void write_gaussian(const GaussianEmission& model, Json& object) {
   object.set("covariances", write_covariances(model));
 }
 
-GaussianEmission read_gaussian(const JsonField& object) {
+GaussianEmission read_gaussian(const JsonField& object, bool grouped) {
   using enum CovarianceType;
   const std::array names = {name(full), name(tied), name(diag), name(spherical)};
   const auto type = static_cast<CovarianceType>(object["covariance_type"].choice(names));
   Matrix<double> means = object["means"].matrix();
   Matrix<double> covariances =
       read_covariances(object["covariances"], type, means.rows(), means.cols());
+  if (type == tied && !grouped && covariances.rows() != 1) {
+    object["covariances"].reject("holds several matrices; expected one for type 'tied'");
+  }
   return {type, std::move(means), std::move(covariances)};
+}
+
+Json::Array write_symbols(const std::vector<ColumnSymbols>& symbols) {
+  Json::Array lists;
+  for (const ColumnSymbols& column : symbols) {
+    lists.push_back(std::visit([](const auto& values) { return Json(values); }, column));
+  }
+  return lists;
 }
 
 ColumnSymbols read_symbols(const JsonField& field, Index count) {
@@ -60,6 +72,17 @@ ColumnSymbols read_symbols(const JsonField& field, Index count) {
     return std::ranges::adjacent_find(sorted) != sorted.end();
   };
   if (std::visit(has_repeat, symbols)) field.reject("lists a symbol twice");
+  return symbols;
+}
+
+std::vector<ColumnSymbols> read_symbols(std::span<const JsonField> lists,
+                                        const CategoricalEmission& model) {
+  std::vector<ColumnSymbols> symbols;
+  for (Index c = 0; c < model.n_features(); ++c) {
+    std::vector<double> codes(model.probabilities[c].cols());
+    std::iota(codes.begin(), codes.end(), 0);
+    symbols.push_back(lists.empty() ? codes : read_symbols(lists[c], std::ssize(codes)));
+  }
   return symbols;
 }
 

@@ -61,10 +61,7 @@ Json write_emission(const SavedHmm& saved) {
   match(
       saved.model.emission,
       [&](const CategoricalEmission& model) {
-        Json::Array lists;
-        for (const ColumnSymbols& column : saved.symbols) {
-          lists.push_back(std::visit([](const auto& values) { return Json(values); }, column));
-        }
+        const Json::Array lists = write_symbols(saved.symbols);
         const Json::Array tables(model.probabilities.begin(), model.probabilities.end());
         // One column, the usual case, is written without the list around it.
         const auto by_column = [&](const Json::Array& all) {
@@ -100,15 +97,12 @@ CategoricalEmission read_categorical(const JsonField& field, Index k, SavedHmm& 
   const auto by_column = [&](const JsonField& all) {
     return n_columns == 1 ? std::vector{all} : all.items(n_columns);
   };
-  const auto listed = field.find("symbols");
-  const std::vector<JsonField> lists = listed ? by_column(*listed) : std::vector<JsonField>();
   CategoricalEmission model;
   for (const JsonField& table : by_column(field["probabilities"])) {
-    std::vector<double> codes(model.probabilities.emplace_back(table.matrix(k)).cols());
-    std::iota(codes.begin(), codes.end(), 0);
-    saved.symbols.push_back(listed ? read_symbols(lists[saved.symbols.size()], std::ssize(codes))
-                                   : codes);
+    model.probabilities.push_back(table.matrix(k));
   }
+  const auto listed = field.find("symbols");
+  saved.symbols = read_symbols(listed ? by_column(*listed) : std::vector<JsonField>(), model);
   const auto rule = field.find("unknown_symbols");
   saved.unknown_is_missing = rule && rule->choice(kUnknownRules) == 1;
   return model;
@@ -119,15 +113,12 @@ HmmEmission read_emission(const JsonField& field, Index k, SavedHmm& saved) {
   if (family == "categorical") return read_categorical(field, k, saved);
   if (family == "gaussian") {
     field.allow_only({"family", "covariance_type", "means", "covariances"});
-    GaussianEmission model = read_gaussian(field);
-    if (model.covariance_type == CovarianceType::tied && model.covariances.rows() != 1) {
-      field["covariances"].reject("holds several matrices; expected one for type 'tied'");
-    }
-    return model;
+    return read_gaussian(field);
   }
   if (family == "gaussian_mixture") {
     field.allow_only({"family", "weights", "covariance_type", "means", "covariances"});
-    return GaussianMixtureEmission{field["weights"].matrix(k), read_gaussian(field)};
+    return GaussianMixtureEmission{field["weights"].matrix(k),
+                                   read_gaussian(field, /*grouped=*/true)};
   }
   if (family == "poisson") {
     field.allow_only({"family", "rates"});

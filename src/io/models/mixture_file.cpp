@@ -1,7 +1,6 @@
 #include "covey/mixture_file.h"
 
 #include <array>
-#include <numeric>
 
 #include "core/require.h"
 #include "io/models/emission_fields.h"
@@ -51,12 +50,8 @@ CategoricalEmission read_categorical(const JsonField& fields, std::vector<Column
   for (const JsonField& table : fields["probabilities"].items())
     model.probabilities.push_back(table.matrix());
   const auto listed = fields.find("symbols");
-  const auto items = listed ? listed->items(model.n_features()) : std::vector<JsonField>();
-  for (Index c = 0; c < model.n_features(); ++c) {
-    std::vector<double> codes(model.probabilities[c].cols());
-    std::iota(codes.begin(), codes.end(), 0);
-    symbols.push_back(listed ? read_symbols(items[c], std::ssize(codes)) : codes);
-  }
+  symbols =
+      read_symbols(listed ? listed->items(model.n_features()) : std::vector<JsonField>(), model);
   return model;
 }
 
@@ -73,10 +68,7 @@ ModelFile to_model_file(const MixtureModel& model, const std::vector<ColumnSymbo
     fields.set("rates", poisson->rates);
   } else {
     const auto& tables = std::get<CategoricalEmission>(model.components).probabilities;
-    Json::Array lists;
-    for (const ColumnSymbols& column : symbols)
-      lists.push_back(std::visit([](const auto& values) { return Json(values); }, column));
-    if (!symbols.empty()) fields.set("symbols", std::move(lists));
+    if (!symbols.empty()) fields.set("symbols", write_symbols(symbols));
     fields.set("probabilities", Json::Array(tables.begin(), tables.end()));
     // Symbols that do not suit the tables would give a file that cannot be read.
     mixture_model(file);
@@ -98,10 +90,7 @@ SavedMixture mixture_model(const ModelFile& file) {
   if (family == gaussian) {
     fields.allow_only({"family", "weights", "covariance_type", "means", "covariances", "posterior",
                        "weight_seen", "min_variance"});
-    const auto& components = model.components.emplace<GaussianEmission>(read_gaussian(fields));
-    if (components.covariance_type == CovarianceType::tied && components.covariances.rows() != 1) {
-      fields["covariances"].reject("holds several matrices; expected one for type 'tied'");
-    }
+    model.components = read_gaussian(fields);
     if (const auto posterior = fields.find("posterior"))
       model.posterior = read_posterior(*posterior);
     model.min_variance = numbers_or_none(fields, "min_variance");
