@@ -14,6 +14,7 @@ import pkgutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -91,9 +92,11 @@ def run_suite(
         own = {case: folder for case, folder in folders.items() if name in cases[case].contenders}
         for simd in ["", *arguments.simd] if name == "covey" else [""]:
             label = f"{name} ({simd})" if simd else name
+            started = time.perf_counter()
             for case_name, result in run_contender(suite, name, own, simd):
                 results.add(case_name, cases[case_name].description, label, result)
             results.save()
+            print(f"{suite}: {label} took {time.perf_counter() - started:.1f} s", file=sys.stderr)
     for case_name in folders:
         print_results(cases[case_name], results)
 
@@ -117,7 +120,8 @@ def is_chosen(suite: str, case: Case, results: Results, arguments: argparse.Name
 
 def main() -> None:
     arguments = parse_arguments()
-    for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they can only slow the peers
+    # These can only slow the peers.
+    for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
         os.environ.pop(variable, None)
     os.environ.update(OMP_NUM_THREADS=str(arguments.threads), COVEY_DATA=arguments.data)
     if arguments.seed is not None:
