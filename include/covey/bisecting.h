@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "covey/kmeans.h"
 
 namespace covey {
@@ -42,6 +44,9 @@ struct BisectingOptions {
   /// Finish with flat k-means from the leaves. It lowers the SSE, but the clusters no longer nest.
   bool refine = false;
   std::uint64_t seed = 0;
+  /// If set, this takes the place of `init`: it gives two centres from which to split the rows
+  /// `members`. It is called on the calling thread, so one cluster is split at a time.
+  std::function<Matrix<double>(std::span<const Index> members, std::uint64_t seed)> start{};
 };
 
 struct BisectingFit : Assignment {

@@ -31,6 +31,10 @@ using MatrixIn = nb::ndarray<const T, nb::ndim<2>, nb::c_contig, nb::device::cpu
 using DenseIn = nb::ndarray<nb::ro, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using WeightsIn = std::optional<VectorIn<double>>;
 template <class T>
+using VectorOut = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+template <class T>
+using MatrixOut = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+template <class T>
 using Array = nb::ndarray<nb::numpy, T>;
 
 template <class T>
@@ -49,6 +53,37 @@ DenseView view(const DenseIn& array);
 
 /// A view of what `covey._validation.as_data` returns: an array or a CSR matrix.
 DataView data_view(nb::handle data);
+
+template <class T>
+std::span<T> writable(const VectorOut<T>& array) {
+  return {array.data(), array.size()};
+}
+
+template <class T>
+MatrixSpan<T> writable(const MatrixOut<T>& array) {
+  return {array.data(), static_cast<Index>(array.shape(0)), static_cast<Index>(array.shape(1))};
+}
+
+template <class T>
+std::vector<T> owned(std::span<const T> values) {
+  return {values.begin(), values.end()};
+}
+
+template <class T>
+std::vector<T> owned(const VectorIn<T>& array) {
+  return owned(view(array));
+}
+
+template <class T>
+Matrix<T> owned(const MatrixIn<T>& array) {
+  return Matrix<T>(view(array));
+}
+
+/// None gives an empty vector or matrix.
+template <class Given>
+auto owned(const std::optional<Given>& array) {
+  return array ? owned(*array) : decltype(owned(*array))();
+}
 
 /// Hands a container's memory to NumPy.
 template <class Container>
@@ -69,6 +104,12 @@ Array<T> to_array(Matrix<T> values) {
   const auto rows = static_cast<std::size_t>(values.rows());
   const auto cols = static_cast<std::size_t>(values.cols());
   return to_array(std::move(values), {rows, cols});
+}
+
+/// For `def_prop_ro`, with `nb::rv_policy::automatic`: a copy of the member as an array.
+template <class Class, class Member>
+auto array_of(Member Class::* member) {
+  return [member](const Class& self) { return to_array(self.*member); };
 }
 
 /// Runs `work(execution)` with the GIL released. Ctrl-C stops it and raises KeyboardInterrupt.

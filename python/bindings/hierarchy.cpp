@@ -46,11 +46,9 @@ void bind_neighbors(nb::module_& m) {
 void bind_files(nb::module_& m) {
   m.def("hierarchy_to_file", [](Linkage method, Distance distance, const MatrixIn<double>& tree,
                                 const MatrixIn<double>& rows, const VectorIn<Label>& labels) {
-    return to_model_file(HierarchyModel{
-        .linkage = method,
-        .tree = from_matrix(tree),
-        .training = {
-            Matrix<double>(view(rows)), {labels.data(), labels.data() + labels.size()}, distance}});
+    return to_model_file(HierarchyModel{.linkage = method,
+                                        .tree = from_matrix(tree),
+                                        .training = {owned(rows), owned(labels), distance}});
   });
   m.def("hierarchy_from_file", [](const ModelFile& file) {
     HierarchyModel model = hierarchy_model(file);

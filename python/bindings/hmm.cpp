@@ -6,6 +6,7 @@
 
 #include "common.h"
 #include "covey/error.h"
+#include "covey/forward_backward.h"
 #include "covey/hmm_file.h"
 #include "covey/hmm_fit.h"
 
@@ -14,22 +15,8 @@ namespace {
 
 using MaybeMatrix = std::optional<MatrixIn<double>>;
 using MaybeVector = std::optional<VectorIn<double>>;
-using AnyMatrix = nb::ndarray<nb::ro, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-using MatrixOut = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-using PathOut = nb::ndarray<std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-Matrix<double> owned(const MaybeMatrix& array) {
-  return array ? Matrix<double>(view(*array)) : Matrix<double>();
-}
-
-template <class T>
-std::vector<std::remove_const_t<T>> owned(std::span<T> values) {
-  return {values.begin(), values.end()};
-}
-
-MatrixSpan<double> writable(const MatrixOut& array) {
-  return {array.data(), static_cast<Index>(array.shape(0)), static_cast<Index>(array.shape(1))};
-}
+/// Of any type that `Observations` has.
+using AnyMatrix = DenseIn;
 
 template <class T, class... Others>
 Observations observations_of(const AnyMatrix& array) {
@@ -126,7 +113,7 @@ void bind_model(nb::module_& m) {
           "__init__",
           [](HmmModel* self, const MaybeVector& start, nb::handle transitions,
              const MaybeVector& end) {
-            MarkovChain chain{owned(view(start)), {}, owned(view(end))};
+            MarkovChain chain{owned(start), {}, owned(end)};
             if (!transitions.is_none()) {
               data_view(transitions).visit([&]<class View>(const View& matrix) {
                 if constexpr (std::is_same_v<typename View::Value, double>)
@@ -171,9 +158,7 @@ void bind_model(nb::module_& m) {
           },
           "weights"_a.none())
       .def("set_start",
-           [](HmmModel& self, const VectorIn<double>& start) {
-             self.chain.start = owned(view(start));
-           })
+           [](HmmModel& self, const VectorIn<double>& start) { self.chain.start = owned(start); })
       .def("start", [](const HmmModel& self) { return to_array(self.chain.start); })
       .def("end", [](const HmmModel& self) { return to_array(self.chain.end); })
       .def("n_arcs", [](const HmmModel& self) { return self.chain.transitions.n_arcs(); })
@@ -229,18 +214,18 @@ void bind_inference(nb::module_& m) {
     return to_array(
         run(threads, [&](auto& execution) { return log_likelihoods(model, data, execution); }));
   });
-  m.def("hmm_probabilities",
-        [](const HmmModel& model, Data data, bool causal, const MatrixOut& out, int threads) {
-          return to_array(run(threads, [&](auto& execution) {
-            return (causal ? filter : smooth)(model, data, writable(out), execution);
-          }));
-        });
-  m.def("hmm_decode",
-        [](const HmmModel& model, Data data, Decoder decoder, const PathOut& out, int threads) {
-          return to_array(run(threads, [&](auto& execution) {
-            return decode_into(model, data, std::span(out.data(), out.size()), decoder, execution);
-          }));
-        });
+  m.def("hmm_probabilities", [](const HmmModel& model, Data data, bool causal,
+                                const MatrixOut<double>& out, int threads) {
+    return to_array(run(threads, [&](auto& execution) {
+      return (causal ? filter : smooth)(model, data, writable(out), execution);
+    }));
+  });
+  m.def("hmm_decode", [](const HmmModel& model, Data data, Decoder decoder,
+                         const VectorOut<std::int64_t>& out, int threads) {
+    return to_array(run(threads, [&](auto& execution) {
+      return decode_into(model, data, writable(out), decoder, execution);
+    }));
+  });
   m.def("hmm_best_paths", [](const HmmModel& model, Data data, Index count, int threads) {
     std::vector<std::pair<double, Array<Label>>> paths;
     for (ScoredPath& path :
@@ -252,6 +237,10 @@ void bind_inference(nb::module_& m) {
   m.def("hmm_log_densities", [](const HmmModel& model, Data data, int threads) {
     return to_array(run(
         threads, [&](auto& execution) { return log_densities(model.emission, data, execution); }));
+  });
+  m.def("hmm_forward_backward", [](const HmmModel& model, const MatrixIn<double>& log_densities) {
+    auto tables = run(1, [&](auto&) { return forward_backward(model.chain, view(log_densities)); });
+    return std::pair(to_array(std::move(tables.forward)), to_array(std::move(tables.backward)));
   });
   m.def("hmm_forecast", [](const HmmModel& model, Data data, Index steps, int threads) {
     return to_arrays(
@@ -303,7 +292,7 @@ void bind_options(nb::module_& m) {
           "set_chain",
           [](HmmOptions& self, bool start, bool transitions, bool stationary,
              const MaybeVector& start_counts, const MaybeMatrix& arc_counts) {
-            self.update.chain = {start, transitions, stationary, owned(view(start_counts)),
+            self.update.chain = {start, transitions, stationary, owned(start_counts),
                                  owned(arc_counts)};
           },
           "start"_a, "transitions"_a, "stationary"_a, "start_counts"_a.none(),
@@ -325,14 +314,9 @@ void bind_options(nb::module_& m) {
           [](HmmOptions& self, bool means, bool covariances, const MaybeVector& floor,
              const MaybeMatrix& mean, const MaybeVector& mean_weight, const MaybeMatrix& scatter,
              const MaybeMatrix& weight) {
-            self.update.emission.gaussian = {means,
-                                             covariances,
-                                             {},
-                                             owned(view(floor)),
-                                             owned(mean),
-                                             owned(view(mean_weight)),
-                                             owned(scatter),
-                                             owned(weight)};
+            self.update.emission.gaussian = {means,          covariances,  {},
+                                             owned(floor),   owned(mean),  owned(mean_weight),
+                                             owned(scatter), owned(weight)};
           },
           "means"_a, "covariances"_a, "floor"_a.none(), "mean"_a.none(), "mean_weight"_a.none(),
           "scatter"_a.none(), "weight"_a.none());
@@ -388,7 +372,7 @@ void bind_fitting(nb::module_& m) {
     return std::pair(std::move(choice.best), std::move(choice.candidates));
   });
   m.def("hmm_collect", [](const HmmModel& model, Data data, Training training,
-                          const MatrixOut& posteriors, int threads) {
+                          const MatrixOut<double>& posteriors, int threads) {
     auto result = run(threads, [&](auto& execution) {
       return collect(model, data, training, writable(posteriors), execution);
     });
@@ -400,7 +384,7 @@ void bind_fitting(nb::module_& m) {
            const MatrixIn<double>& posteriors, const HmmOptions& options) {
           const bool own = std::holds_alternative<TabulatedEmission>(model.emission);
           update(model,
-                 {owned(view(starts)), owned(view(arcs)),
+                 {owned(starts), owned(arcs),
                   own ? EmissionStatistics() : collect(model.emission, data, view(posteriors))},
                  options.update);
         });

@@ -1,3 +1,4 @@
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
@@ -8,11 +9,6 @@
 
 namespace covey::python {
 namespace {
-
-template <class Class>
-auto matrix_getter(Matrix<double> Class::* member) {
-  return [member](const Class& self) { return to_array(self.*member); };
-}
 
 /// The options that all three estimators have.
 template <class Options>
@@ -29,7 +25,7 @@ nb::class_<Options> bind_options(nb::module_& m, const char* name) {
   if constexpr (requires { &Options::initial_centers; }) {
     options.def_rw("effort", &Options::effort)
         .def("start_from", [](Options& self, const MatrixIn<double>& centers) {
-          self.initial_centers = Matrix<double>(view(centers));
+          self.initial_centers = owned(centers);
         });
   }
   return options;
@@ -69,11 +65,10 @@ void bind_labeling(nb::class_<Model>& model) {
 }
 
 template <class T>
-void transform_into(const KMeansModel& model, nb::handle rows,
-                    const nb::ndarray<T, nb::ndim<2>, nb::c_contig>& out, int n_threads) {
+void transform_into(const KMeansModel& model, nb::handle rows, const MatrixOut<T>& out,
+                    int n_threads) {
   const DataView data = data_view(rows);
-  const MatrixSpan<T> distances(out.data(), out.shape(0), out.shape(1));
-  run(n_threads, [&](auto& execution) { transform(model, data, distances, execution); });
+  run(n_threads, [&](auto& execution) { transform(model, data, writable(out), execution); });
 }
 
 void bind_flat(nb::module_& m) {
@@ -91,11 +86,9 @@ void bind_flat(nb::module_& m) {
 
   nb::class_<KMeansModel> model(m, "KMeansModel");
   model
-      .def("__init__",
-           [](KMeansModel* self, const MatrixIn<double>& centers, KMeansMetric metric) {
-             new (self) KMeansModel{Matrix<double>(view(centers)), metric};
-           })
-      .def_prop_ro("centers", matrix_getter(&KMeansModel::centers), nb::rv_policy::automatic)
+      .def("__init__", [](KMeansModel* self, const MatrixIn<double>& centers,
+                          KMeansMetric metric) { new (self) KMeansModel{owned(centers), metric}; })
+      .def_prop_ro("centers", array_of(&KMeansModel::centers), nb::rv_policy::automatic)
       .def_ro("metric", &KMeansModel::metric)
       .def("transform", transform_into<float>, "X"_a, "out"_a.noconvert(), "n_threads"_a)
       .def("transform", transform_into<double>, "X"_a, "out"_a.noconvert(), "n_threads"_a);
@@ -112,6 +105,14 @@ void bind_flat(nb::module_& m) {
   };
   m.def("kmeans_plus_plus", plus_plus, "X"_a, "n_clusters"_a, "seed"_a, "n_trials"_a,
         "weights"_a.none(), "n_threads"_a);
+}
+
+void start_splits_with(BisectingOptions& options,
+                       const std::function<MatrixIn<double>(Array<Index>, std::uint64_t)>& start) {
+  options.start = [start](std::span<const Index> members, std::uint64_t seed) {
+    const nb::gil_scoped_acquire gil;
+    return owned(start(to_array(owned(members)), seed));
+  };
 }
 
 void bind_bisecting(nb::module_& m) {
@@ -131,18 +132,19 @@ void bind_bisecting(nb::module_& m) {
       .def("__init__",
            [](BisectingModel* self, KMeansModel flat, std::vector<BisectingNode> nodes,
               const MatrixIn<double>& node_centers, bool refined) {
-             new (self) BisectingModel{std::move(flat), std::move(nodes),
-                                       Matrix<double>(view(node_centers)), refined};
+             new (self)
+                 BisectingModel{std::move(flat), std::move(nodes), owned(node_centers), refined};
            })
       .def_ro("flat", &BisectingModel::flat)
       .def_ro("nodes", &BisectingModel::nodes)
-      .def_prop_ro("node_centers", matrix_getter(&BisectingModel::node_centers),
+      .def_prop_ro("node_centers", array_of(&BisectingModel::node_centers),
                    nb::rv_policy::automatic)
       .def_ro("refined", &BisectingModel::refined);
   bind_labeling(model);
   bind_options<BisectingOptions>(m, "BisectingOptions")
       .def_rw("strategy", &BisectingOptions::strategy)
-      .def_rw("refine", &BisectingOptions::refine);
+      .def_rw("refine", &BisectingOptions::refine)
+      .def("start_with", start_splits_with);
   bind_fit(m, "fit_bisecting", fit_bisecting, &BisectingFit::model);
 }
 

@@ -25,8 +25,7 @@ KChoice choose(nb::handle rows, Index min_k, Index max_k, std::uint64_t seed,
   const DataView data = data_view(rows);
   const Clusterer clusterer = [&](Index k) {
     const nb::gil_scoped_acquire gil;
-    const auto labels = nb::cast<VectorIn<Label>>(cluster(k));
-    return std::vector<Label>(labels.data(), labels.data() + labels.size());
+    return owned(nb::cast<VectorIn<Label>>(cluster(k)));
   };
   return run(n_threads, [&](auto& execution) {
     return choose_k(data, {.min_k = min_k, .max_k = max_k, .seed = seed}, clusterer, execution);

@@ -12,24 +12,6 @@ namespace {
 
 using OptionalMatrix = std::optional<MatrixIn<double>>;
 
-Matrix<double> copy_of(const OptionalMatrix& array) {
-  return array ? Matrix<double>(view(*array)) : Matrix<double>();
-}
-
-template <class Owner>
-auto array_of(Matrix<double> Owner::* member) {
-  return [member](const Owner& owner) { return to_array(owner.*member); };
-}
-
-template <class T>
-using Output = nb::ndarray<T, nb::c_contig, nb::device::cpu>;
-
-template <class T>
-MatrixSpan<T> span_of(const Output<T>& array) {
-  return {array.data(), static_cast<Index>(array.shape(0)),
-          static_cast<Index>(array.size() / array.shape(0))};
-}
-
 void bind_models(nb::module_& m) {
   nb::enum_<CovarianceType>(m, "CovarianceType")
       .value("full", CovarianceType::full)
@@ -46,7 +28,7 @@ void bind_models(nb::module_& m) {
           "__init__",
           [](GaussianEmission* self, CovarianceType type, const OptionalMatrix& means,
              const OptionalMatrix& covariances) {
-            new (self) GaussianEmission{type, copy_of(means), copy_of(covariances)};
+            new (self) GaussianEmission{type, owned(means), owned(covariances)};
           },
           "covariance_type"_a, "means"_a.none(), "covariances"_a.none())
       .def_ro("covariance_type", &GaussianEmission::covariance_type)
@@ -60,7 +42,7 @@ void bind_models(nb::module_& m) {
       .def(
           "__init__",
           [](PoissonEmission* self, const OptionalMatrix& rates) {
-            new (self) PoissonEmission{copy_of(rates)};
+            new (self) PoissonEmission{owned(rates)};
           },
           "rates"_a.none())
       .def_prop_ro("rates", array_of(&PoissonEmission::rates), kOwned);
@@ -193,19 +175,19 @@ void bind_fitting(nb::module_& m) {
 template <class T>
 void bind_outputs(nb::module_& m) {
   m.def("mixture_predict_proba", [](const PreparedMixture& model, const MatrixIn<T>& data,
-                                    const Output<T>& out, int n_threads) {
+                                    const MatrixOut<T>& out, int n_threads) {
     run(n_threads,
-        [&](auto& execution) { predict_proba(model, view(data), span_of(out), execution); });
+        [&](auto& execution) { predict_proba(model, view(data), writable(out), execution); });
   });
   m.def("mixture_score_samples", [](const PreparedMixture& model, const MatrixIn<T>& data,
-                                    const Output<T>& out, int n_threads) {
-    run(n_threads, [&](auto& execution) {
-      score_samples(model, view(data), std::span(out.data(), out.size()), execution);
-    });
+                                    const VectorOut<T>& out, int n_threads) {
+    run(n_threads,
+        [&](auto& execution) { score_samples(model, view(data), writable(out), execution); });
   });
-  m.def("mixture_impute", [](const PreparedMixture& model, const Output<T>& data, int n_threads) {
-    run(n_threads, [&](auto& execution) { impute(model, span_of(data), execution); });
-  });
+  m.def("mixture_impute",
+        [](const PreparedMixture& model, const MatrixOut<T>& data, int n_threads) {
+          run(n_threads, [&](auto& execution) { impute(model, writable(data), execution); });
+        });
 }
 
 void bind_scoring(nb::module_& m) {

@@ -11,10 +11,8 @@ namespace {
 template <class Class>
 void def_matrix(nb::class_<Class>& type, const char* name, Matrix<double> Class::* member) {
   type.def_prop_rw(
-      name, [member](const Class& self) { return to_array(self.*member); },
-      [member](Class& self, const MatrixIn<double>& values) {
-        self.*member = Matrix<double>(view(values));
-      },
+      name, array_of(member),
+      [member](Class& self, const MatrixIn<double>& values) { self.*member = owned(values); },
       nb::rv_policy::automatic);
 }
 
@@ -50,8 +48,7 @@ void bind_parts(nb::module_& m) {
 
 void add_categories(Report& report, std::string name, std::vector<std::string> names,
                     const VectorIn<Label>& codes) {
-  report.categories.emplace_back(
-      std::move(name), Categories{std::move(names), {codes.data(), codes.data() + codes.size()}});
+  report.categories.emplace_back(std::move(name), Categories{std::move(names), owned(codes)});
 }
 
 std::string render(Report report, const VectorIn<Label>& labels, const std::optional<DenseIn>& rows,
@@ -75,7 +72,6 @@ const Bindings bindings([](nb::module_& m) {
       .def_rw("columns", &Report::columns)
       .def_rw("scaling", &Report::scaling)
       .def_rw("evidence", &Report::evidence)
-
       .def_rw("objective_history", &Report::objective_history)
       .def_rw("details", &Report::details)
       .def("add_categories", add_categories)

@@ -45,9 +45,8 @@ const Bindings bindings([](nb::module_& m) {
 
   m.def("spectral_to_file", [](const VectorIn<double>& eigenvalues, const MatrixIn<double>& rows,
                                const VectorIn<Label>& labels) {
-    return to_model_file(SpectralModel{
-        .eigenvalues = {eigenvalues.data(), eigenvalues.data() + eigenvalues.size()},
-        .training = {Matrix<double>(view(rows)), {labels.data(), labels.data() + labels.size()}}});
+    return to_model_file(
+        SpectralModel{.eigenvalues = owned(eigenvalues), .training = {owned(rows), owned(labels)}});
   });
   m.def("spectral_from_file", [](const ModelFile& file) {
     SpectralModel model = spectral_model(file);

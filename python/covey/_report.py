@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import html
 import os
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +15,17 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from covey import _core
-from covey._scaled import ScaledModel, select_columns
-from covey._validation import Floats, as_dense, as_labels, as_threads
+from covey._scaled import ScaledModel
+from covey._summary import quietly
+from covey._symbols import places_of_texts, texts_in
+from covey._validation import (
+    Floats,
+    as_dense,
+    as_labels,
+    as_threads,
+    select_columns,
+    set_column_names,
+)
 
 _MAX_LEVELS = 1000
 _MAX_TEXT_COLUMNS = 50
@@ -72,6 +81,9 @@ def report(
         raise ValueError("a report needs the dense rows themselves, not sparse rows or distances")
     chosen = _feature_columns(model, X)
     given = _as_input(model, chosen, lengths)
+    # The columns are matched, so the estimator need not miss their names.
+    estimator = copy.copy(estimator)
+    set_column_names(estimator, None)
     labels = _labels(estimator, given)
 
     page = _core.Report()
@@ -149,33 +161,14 @@ def _as_input(model: Any, chosen: Any, lengths: ArrayLike | None) -> _Input:
     return _Input(rows, rows, keywords)
 
 
-def _call(method: Any, *args: Any, **kwargs: Any) -> Any:
-    """The columns are matched already, so scikit-learn need not miss their names."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "X does not have valid feature names")
-        return method(*args, **kwargs)
-
-
 def _labels(estimator: Any, given: _Input) -> NDArray[np.int32]:
     """-1 for a row that a method based on distances cannot place."""
     if given.rows is None or not _goes_by_distance(estimator):
-        return np.array(
-            _state_numbers(estimator, _call(estimator.predict, given.features, **given.lengths)),
-            dtype=np.int32,
-        )
+        return estimator.predict(given.features, **given.lengths).astype(np.int32)
     complete = ~np.isnan(given.rows).any(axis=1)
     labels = np.full(len(given.rows), -1, dtype=np.int32)
-    labels[complete] = _call(
-        estimator.predict, given.rows if complete.all() else given.rows[complete]
-    )
+    labels[complete] = estimator.predict(given.rows if complete.all() else given.rows[complete])
     return labels
-
-
-def _state_numbers(estimator: Any, path: Any) -> Any:
-    if np.asarray(path).dtype.kind in "iu":
-        return path
-    numbers = {name: number for number, name in enumerate(estimator.state_names_)}
-    return [numbers[name] for name in path]
 
 
 def _facts(
@@ -207,14 +200,13 @@ def _text_columns(X: Any, chosen: Any, given: _Input) -> list[tuple[str, Any]]:
 
 
 def _add_categories(page: _core.Report, name: str, column: Any) -> None:
-    codes = np.empty(len(column), dtype=np.int32)
-    levels: dict[str, int] = {}
-    for row, cell in enumerate(map(str, np.asarray(column, dtype=object))):
-        missing = cell in ("", "nan", "<NA>", "None")
-        codes[row] = -1 if missing else levels.setdefault(cell, len(levels))
-        if len(levels) > _MAX_LEVELS:
-            return
-    page.add_categories(name, list(levels), codes)
+    values = np.asarray(column)
+    # Most columns with too many values show that in their first rows.
+    if len(texts_in(values[: 4 * _MAX_LEVELS])) > _MAX_LEVELS + 1:
+        return
+    levels = [text for text in texts_in(values) if text]
+    if len(levels) <= _MAX_LEVELS:
+        page.add_categories(name, levels, places_of_texts(values, levels))
 
 
 def _doubles(values: Any) -> NDArray[np.float64]:
@@ -246,9 +238,7 @@ def _add_details(details: _core.MethodDetails, estimator: Any, given: _Input) ->
         details.leaf_labels = estimator.labels_.tolist()
     if _is_hmm(estimator):
         details.transitions = _doubles(estimator.transmat_)
-        details.probabilities = _doubles(
-            _call(estimator.predict_proba, given.features, **given.lengths)
-        )
+        details.probabilities = estimator.predict_proba(given.features, **given.lengths)
 
 
 def _add_comparison(
@@ -263,8 +253,7 @@ def _add_comparison(
         np.sort(np.random.default_rng(0).choice(usable, plan.rows, replace=False))
     ]
     template = _free_of_its_start(estimator)
-    with warnings.catch_warnings(), contextlib.suppress(ValueError):
-        warnings.simplefilter("ignore")
+    with quietly(), contextlib.suppress(ValueError):
         if _goes_by_distance(estimator):
             evidence = _distance_evidence(template, rows, max(2, plan.min_k), plan.max_k)
         else:

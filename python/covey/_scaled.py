@@ -6,23 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from covey import _core
-
-Doubles = NDArray[np.float64]
-
-
-def select_columns(X: Any, names: Sequence[str]) -> Any:
-    """The named columns of a data frame, whatever their case or order. Arrays pass as they are."""
-    present = list(getattr(X, "columns", []))
-    if len(names) == 0 or not any(isinstance(name, str) for name in present):
-        return X
-    texts = [str(name) for name in present]
-    places = [_core.match_column(texts, name) for name in names]
-    if None in places:
-        raise ValueError(f"X lacks the model's column {names[places.index(None)]!r}")
-    return X[[present[place] for place in places if place is not None]]
+from covey._validation import Doubles, select_columns, set_column_names
 
 
 class ScaledModel:
@@ -48,8 +35,7 @@ class ScaledModel:
         self.scale = tuple(scale)
         self.shift = tuple(shift)
         self.n_features_in_ = len(offset)
-        if columns:
-            self.feature_names_in_ = np.array(columns, dtype=object)
+        set_column_names(self, columns)
 
     def __repr__(self) -> str:
         return f"ScaledModel({self.estimator!r}, kind={self.kind!r})"

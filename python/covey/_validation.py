@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
 from typing import Any, NamedTuple, TypeVar
@@ -14,12 +14,17 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
+from covey import _core
+
+Doubles = NDArray[np.float64]
 Floats = NDArray[np.floating[Any]]
 RandomState = int | np.random.RandomState | np.random.Generator | None
 E = TypeVar("E", bound=Enum)
 
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _INT32_MAX = 2**31 - 1
+#: Beyond this many cells scikit-learn's checks cost little, and they keep a sparse frame sparse.
+_SMALL_FRAME = 100_000
 
 
 class Csr(NamedTuple):
@@ -34,8 +39,10 @@ class Csr(NamedTuple):
     def dtype(self) -> np.dtype[Any]:
         return self.data.dtype
 
-    def to_scipy(self) -> scipy.sparse.csr_matrix:
-        return scipy.sparse.csr_matrix((self.data, self.indices, self.indptr), self.shape)
+    def to_scipy(self) -> scipy.sparse.csr_array:
+        # With one int64 index array SciPy would widen the other, which scikit-learn refuses.
+        offsets = self.indptr.astype(np.int32) if self.indptr[-1] <= _INT32_MAX else self.indptr
+        return scipy.sparse.csr_array((self.data, self.indices, offsets), self.shape)
 
 
 class ParameterError(ValueError, TypeError):
@@ -68,13 +75,26 @@ def as_data(X: Any, estimator: Any = None, *, reset: bool = False) -> Floats | C
     )
 
 
+def as_table(X: Any, estimator: Any, *, reset: bool = False) -> NDArray[Any]:
+    """As ``as_dense``, for rows of any type."""
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+        X = np.array(X, dtype=object)  # or numbers and NaN would become strings too
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufU"
+    if plain and _has_these_columns(estimator, X.shape[1], None, reset):
+        return X
+    return validate_data(estimator, X, reset=reset, dtype=None, ensure_all_finite=False)
+
+
+def as_matrix(data: Floats | Csr) -> Any:
+    """What ``as_data`` gave, for NumPy, SciPy or a user's function."""
+    return data.to_scipy() if isinstance(data, Csr) else data
+
+
 def _checked(X: Any, estimator: Any, reset: bool, accept_sparse: str | bool) -> Any:
-    # scikit-learn's checks take longer than a whole small fit, so a ready array skips them.
-    if _is_ready(X) and not hasattr(estimator, "feature_names_in_"):
-        if estimator is not None and reset:
-            estimator.n_features_in_ = X.shape[1]
-        if getattr(estimator, "n_features_in_", X.shape[1]) == X.shape[1]:
-            return X
+    # scikit-learn's checks take longer than a whole small fit, so plain input skips them.
+    rows, names = _plain_rows(X)
+    if rows is not None and _has_these_columns(estimator, rows.shape[1], names, reset):
+        return rows
     rules = {
         "accept_sparse": accept_sparse,
         "dtype": list(_FLOAT_TYPES),
@@ -86,14 +106,72 @@ def _checked(X: Any, estimator: Any, reset: bool, accept_sparse: str | bool) -> 
     return validate_data(estimator, X, reset=reset, **rules)
 
 
-def _is_ready(X: Any) -> bool:
-    return (
-        type(X) is np.ndarray
-        and X.ndim == 2
-        and X.size > 0
-        and X.dtype in _FLOAT_TYPES
-        and X.flags.c_contiguous
-    )
+def _plain_rows(X: Any) -> tuple[Floats | None, list[str] | None]:
+    """The numbers of an array, a list or a small data frame, and the frame's column names."""
+    names = None
+    if type(X) is list:
+        X = np.asarray(X)
+    elif type(X).__name__ == "DataFrame" and type(X).__module__.startswith(("pandas", "polars")):
+        names = column_names(X)
+        if names is None or len(set(names)) < len(names) or len(X) * len(names) > _SMALL_FRAME:
+            return None, None
+        X = X.to_numpy()
+    if type(X) is not np.ndarray or X.ndim != 2 or X.size == 0 or X.dtype.kind not in "biuf":
+        return None, None
+    return np.ascontiguousarray(X, None if X.dtype in _FLOAT_TYPES else np.float64), names
+
+
+def _has_these_columns(estimator: Any, count: int, names: list[str] | None, reset: bool) -> bool:
+    if estimator is None:
+        return True
+    if reset:
+        estimator.n_features_in_ = count
+        set_column_names(estimator, names)
+        return True
+    known = getattr(estimator, "feature_names_in_", None)
+    same_names = names == (None if known is None else list(known))
+    return same_names and count == getattr(estimator, "n_features_in_", count)
+
+
+def column_names(X: Any) -> list[str] | None:
+    """Those of a data frame, if all are strings."""
+    names = list(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def set_column_names(estimator: Any, names: Sequence[str] | None) -> None:
+    if names:
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    else:
+        vars(estimator).pop("feature_names_in_", None)
+
+
+def select_columns(X: Any, names: Sequence[str]) -> Any:
+    """The named columns of a data frame, whatever their case or order. Arrays pass as they are."""
+    present = list(getattr(X, "columns", []))
+    if len(names) == 0 or present == list(names) or not any(isinstance(n, str) for n in present):
+        return X
+    texts = [str(name) for name in present]
+    places = [_core.match_column(texts, name) for name in names]
+    if None in places:
+        raise ValueError(f"X lacks the model's column {names[places.index(None)]!r}")
+    return X[[present[place] for place in places if place is not None]]
+
+
+def as_array(name: str, value: Any, shape: tuple[int | None, ...]) -> Doubles:
+    """``value`` as float64 of that shape, in which None is any length."""
+    array = np.asarray(value, dtype=np.float64, order="C")
+    if array.shape != shape and (
+        array.ndim != len(shape)
+        or any(wanted not in (None, n) for wanted, n in zip(shape, array.shape, strict=True))
+    ):
+        expected = str(tuple(n if n is None else int(n) for n in shape)).replace("None", "any")
+        raise ValueError(f"{name} has shape {array.shape}; expected {expected}")
+    return array
+
+
+def covariance_shape(kind: str, k: int, d: int | None) -> tuple[Any, ...]:
+    return {"full": (k, d, d), "tied": (d, d), "diag": (k, d), "spherical": (k,)}[kind]
 
 
 @contextmanager
@@ -130,7 +208,7 @@ def as_labels(labels: ArrayLike) -> NDArray[np.int32]:
 
 def as_seed(random_state: RandomState) -> int:
     """An integer is the seed itself. Anything else, None too, is asked for one."""
-    if isinstance(random_state, numbers.Integral):
+    if isinstance(random_state, int | numbers.Integral):
         if not 0 <= int(random_state) < 2**64:
             raise ParameterError(f"random_state is {random_state}; expected 0 to 2**64 - 1")
         return int(random_state)
@@ -145,23 +223,27 @@ def as_threads(n_threads: int | None) -> int:
 
 
 def as_int(name: str, value: Any) -> int:
-    if not isinstance(value, numbers.Integral) or abs(int(value)) > _INT32_MAX:
+    if not isinstance(value, int | numbers.Integral) or abs(int(value)) > _INT32_MAX:
         raise ParameterError(f"{name} is {value!r}; expected an integer below 2**31")
     return int(value)
 
 
 def as_float(name: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, float | numbers.Real):
         raise ParameterError(f"{name} is {value!r}; expected a number")
     return float(value)
 
 
 def as_choice(name: str, value: Any, choices: type[E]) -> E:
     """The member of one of the extension's enums that the string ``value`` names."""
-    if not isinstance(value, str) or value not in choices.__members__:
-        expected = ", ".join(map(repr, choices.__members__))
+    return choices[one_of(name, value, choices.__members__)]
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        expected = ", ".join(map(repr, choices))
         raise ParameterError(f"{name} is {value!r}; expected one of {expected}")
-    return choices[value]
+    return value
 
 
 def is_auto(value: Any) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import pairwise_distances
 from sklearn.utils import check_array
 
 from covey import _core
@@ -35,6 +34,8 @@ def silhouette_samples(
     """
     native = _core.SilhouetteMetric.__members__
     if metric not in native:
+        from sklearn.metrics import pairwise_distances
+
         X, metric = pairwise_distances(X, metric=metric, **kwds), "precomputed"
     return _core.silhouette_samples(
         as_data(X), as_labels(labels), native[metric], as_threads(n_threads)

@@ -85,9 +85,13 @@ class Bisector {
       due.push_back(untried_.top());
       untried_.pop();
     }
-    rows_.executor().for_each(std::ssize(due), [&](Index i) {
-      Leaf& leaf = leaves_[due[i].second];
-      leaf.split = two_means(rows_, leaf.members, options_, leaf.node);
+    // One block runs on the calling thread, where a start of the caller's own must.
+    const Index count = std::ssize(due);
+    rows_.executor().for_blocks(count, options_.start ? count + 1 : 1, [&](Range trials) {
+      for (Index i = trials.begin; i < trials.end; ++i) {
+        Leaf& leaf = leaves_[due[i].second];
+        leaf.split = two_means(rows_, leaf.members, options_, leaf.node);
+      }
     });
     for (const auto& [priority, place] : due) {
       const std::optional<Split>& split = leaves_[place].split;

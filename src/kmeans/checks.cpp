@@ -68,11 +68,10 @@ void finish_fit(Rows& rows, const Centers& centers, Assignment& result, FitSumma
     if (rows.weight(i) > 0) n_used += std::exchange(used[result.labels[i]], 1) == 0;
   }
   if (n_used == n_clusters) return;
-  summary.warnings.push_back(
-      result.sse == 0
-          ? fmt::format("There are only {} distinct rows, so {} of the {} clusters are empty.",
-                        n_used, n_clusters - n_used, n_clusters)
-          : fmt::format("{} of the {} clusters are empty.", n_clusters - n_used, n_clusters));
+  // Programs silence this warning by scikit-learn's first words.
+  summary.warnings.push_back(fmt::format(
+      "Number of distinct clusters ({}) found smaller than n_clusters ({}){}.", n_used, n_clusters,
+      result.sse == 0 ? fmt::format(": there are only {} distinct rows", n_used) : ""));
 }
 
 }  // namespace covey::kmeans

@@ -1,5 +1,6 @@
 #include "kmeans/rows.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/require.h"
@@ -45,6 +46,8 @@ std::unique_ptr<Rows> make_rows(const DataView& data, Weights weights, KMeansMet
                                 MatrixView<double> landmarks) {
   check_shape(data);
   check_weights(weights, data.rows());
+  // Random draws by weight differ from uniform ones, and weights of 1 must change nothing.
+  if (std::ranges::all_of(weights, [](double weight) { return weight == 1; })) weights = {};
   const bool unit_length = metric == KMeansMetric::cosine;
   MetricData points(data, metric, executor);
   std::unique_ptr<Rows> rows = points.view().visit([&]<class View>(const View& view) {

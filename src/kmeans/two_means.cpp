@@ -1,5 +1,6 @@
 #include "kmeans/two_means.h"
 
+#include "kmeans/checks.h"
 #include "kmeans/lloyd.h"
 #include "kmeans/seeding.h"
 #include "kmeans/solve.h"
@@ -38,7 +39,9 @@ std::optional<Split> two_means(const Rows& all, const std::vector<Index>& member
   Partition partition(*rows);
   std::optional<Split> best;
   for (int start = 0; start < options.n_init; ++start) {
-    std::optional<Centers> centers = start_from_sample(*rows, options, random);
+    std::optional<Centers> centers =
+        options.start ? checked_start(options.start(members, random.bits()), 2, *rows)
+                      : start_from_sample(*rows, options, random);
     if (!centers) centers = seed_centers(*rows, 2, options.init, random);
     const LloydRun run = run_lloyd(partition, *centers, {options.max_iter, options.tol});
     if (partition.count(0) == 0 || partition.count(1) == 0) continue;

@@ -63,9 +63,26 @@ std::vector<double> cosine_silhouettes(const DataView& data, const Numbering& nu
   return values;
 }
 
-template <class T>
-std::vector<double> precomputed_silhouettes(MatrixView<T> distances, const Numbering& numbering,
+/// Calls `body(column, distance)` for a row's entries. Those that a sparse matrix leaves out are 0.
+template <class T, class Body>
+void for_entries(MatrixView<T> distances, Index row, const Body& body) {
+  for (Index j = 0; j < distances.cols(); ++j) body(j, distances(row, j));
+}
+
+template <class T, class Body>
+void for_entries(const CsrView<T>& distances, Index row, const Body& body) {
+  for (auto at = distances.row_starts[row]; at < distances.row_starts[row + 1]; ++at) {
+    const Index column = distances.columns[at];
+    require<DataError>(column >= 0 && column < distances.cols(),
+                       "row {} has an entry in column {}, of {}", row, column, distances.cols());
+    body(column, distances.values[at]);
+  }
+}
+
+template <class View>
+std::vector<double> precomputed_silhouettes(const View& distances, const Numbering& numbering,
                                             const Executor& executor) {
+  constexpr double kRounding = 100 * std::numeric_limits<typename View::Value>::epsilon();
   const Index n = distances.rows();
   require<DataError>(distances.cols() == n, "precomputed distances are {} x {}; expected a square",
                      n, distances.cols());
@@ -74,26 +91,17 @@ std::vector<double> precomputed_silhouettes(MatrixView<T> distances, const Numbe
     std::vector<double> totals;
     for (Index i = rows.begin; i < rows.end; ++i) {
       totals.assign(numbering.n_clusters(), 0);
-      for (Index j = 0; j < n; ++j) {
-        const double distance = distances(i, j);
-        const double most = i == j ? 100 * std::numeric_limits<T>::epsilon() : HUGE_VAL;
-        require<DataError>(distance >= 0 && distance < most,
+      for_entries(distances, i, [&](Index j, double distance) {
+        require<DataError>(distance >= 0 && distance < (i == j ? kRounding : HUGE_VAL),
                            "the distance at row {}, column {} is {}; expected finite distances, "
                            "not negative, and zeros on the diagonal",
                            i, j, distance);
         totals[numbering.labels[j]] += distance;
-      }
+      });
       values[i] = silhouette_of(i, numbering, [&](Label c) { return totals[c]; });
     }
   });
   return values;
-}
-
-template <class T>
-std::vector<double> precomputed_silhouettes(const CsrView<T>& /*distances*/,
-                                            const Numbering& /*numbering*/,
-                                            const Executor& /*executor*/) {
-  fail<DataError>("precomputed distances are sparse; expected a dense matrix");
 }
 
 }  // namespace

@@ -87,3 +87,22 @@ def test_refining_lowers_the_sse_and_labels_by_the_nearest_centre():
     assert refined.inertia_ < 0.95 * BisectingKMeans(20, random_state=0).fit(X).inertia_
     assert refined.inertia_ < 1.01 * KMeans(20, random_state=0).fit(X).inertia_
     np.testing.assert_array_equal(refined.predict(X), refined.transform(X).argmin(axis=1))
+
+
+@pytest.mark.parametrize("layout", [np.asarray, scipy.sparse.csr_array])
+def test_a_callable_starts_each_split_from_its_own_rows(layout):
+    X, seen = np.array([[0.0], [1], [10], [11], [30], [31]]), []
+
+    def extremes(rows, n_clusters, random_state):
+        seen.append(rows.shape[0])
+        assert n_clusters == 2 and isinstance(random_state, np.random.RandomState)
+        return rows[[0, -1]]
+
+    model = BisectingKMeans(3, init=extremes, bisecting_strategy="biggest_inertia").fit(layout(X))
+    assert seen == [6, 4]
+    assert model.inertia_ == 1.5
+    with pytest.raises(ValueError, match="shape of the initial centers"):
+        model.set_params(init=lambda rows, k, random_state: rows[:1]).fit(layout(X))
+    with pytest.raises(ZeroDivisionError):
+        model.set_params(init=lambda rows, k, random_state: 1 / 0).fit(layout(X))
+    assert model.inertia_ == 1.5

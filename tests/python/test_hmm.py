@@ -309,6 +309,42 @@ def test_a_subclass_with_its_own_emission():
     assert_allclose(model.online_filter().extend(X[:9]), model.filter(X[:9]))
 
 
+def recording(base):
+    class Recording(base):
+        def _accumulate_sufficient_statistics(self, stats, X, lattice, posteriors, fwd, bwd):
+            super()._accumulate_sufficient_statistics(stats, X, lattice, posteriors, fwd, bwd)
+            self.seen = {"lattice": lattice, "fwd": np.array(fwd), "bwd": bwd[:], "sum": fwd + bwd}
+
+        def _do_mstep(self, stats):
+            self.seen |= stats
+            super()._do_mstep(stats)
+
+    return Recording
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind[0] != "GMMHMM"], ids=str)
+def test_hooks_see_the_peers_lattices_and_sums(kind):
+    ours, theirs = (random_model(library, *kind, n_iter=1, tol=0) for library in (hmm, peer))
+    for model in (ours, theirs):
+        model.__class__ = recording(type(model))
+        model.fit(draw(*kind)[0], LENGTHS)
+    for name, value in theirs.seen.items():
+        if np.any(value):  # the peer leaves the squares at 0 where it has the products
+            assert_allclose(ours.seen[name], value, rtol=1e-8, atol=1e-10, err_msg=name)
+
+
+def test_the_lattices_do_not_underflow_and_follow_known_and_end_states():
+    model = recording(hmm.CategoricalHMM)(2, n_iter=1, tol=0, params="", init_params="")
+    model.startprob_, model.transmat_ = [0.5, 0.5], np.eye(2)
+    model.emissionprob_ = [[0.9, 0.1], [0.1, 0.9]]
+    X = np.repeat([0, 1], [400, 800])
+    paths = np.log(0.5) + np.log(model.emissionprob_) @ [400, 800]
+    assert_allclose(model.fit(X).seen["sum"], np.tile(paths, (1200, 1)))
+    only_first = np.tile([paths[0], -np.inf], (1200, 1))
+    assert_allclose(model.fit(X, states=[-1] * 9 + [0] + [-1] * 1190).seen["sum"], only_first)
+    assert_allclose(model.set_params(end_states=[0]).fit(X).seen["sum"], only_first)
+
+
 @pytest.mark.parametrize("kind", KINDS[:4] + KINDS[-1:], ids=str)
 def test_hooks_and_monitors_give_the_same_iterations(kind):
     class StopAtFour(hmm.ConvergenceMonitor):

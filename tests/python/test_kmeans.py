@@ -93,7 +93,7 @@ def test_two_tight_groups_far_apart(d, dtype, gap):
 
 def test_a_cluster_that_empties_in_the_last_iteration():
     X = col(-1.1, -1, 1, 1.1, -1.1, 1.1)
-    with pytest.warns(ConvergenceWarning, match="1 of the 3 clusters"):
+    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(2\)"):
         model = KMeans(3, init=col(-2.1, 0, 2.1), max_iter=1).fit(X)
     assert_consistent(model, X)
 
@@ -298,6 +298,12 @@ def test_a_callable_start_is_asked_for_each_restart():
     model = KMeans(6, init=start, n_init=4, random_state=0).fit(X)
     assert len(calls) == 4
     assert model.inertia_ == min(KMeans(6, init=centers).fit(X).inertia_ for centers in calls)
+
+
+def test_restarts_from_given_centres_are_not_dropped_in_silence():
+    with pytest.warns(RuntimeWarning, match="only one init, though n_init is 3") as caught:
+        KMeans(2, init=col(0, 5), n_init=3).fit(col(0, 1, 5))
+    assert caught[0].filename == __file__
 
 
 def test_plus_plus_draws_in_proportion_to_weighted_squared_distance():

@@ -20,6 +20,7 @@ import numpy as np
 
 from covey import _core
 from covey._scaled import ScaledModel
+from covey._validation import set_column_names
 
 Path = str | os.PathLike[str]
 
@@ -61,8 +62,7 @@ def load(path: Path) -> Any:
         return ScaledModel(
             estimator, scaling.kind.name, scaling.offset, scaling.scale, scaling.shift, file.columns
         )
-    if file.columns:
-        estimator.feature_names_in_ = np.array(file.columns, dtype=object)
+    set_column_names(estimator, file.columns)
     return estimator
 
 
@@ -71,9 +71,13 @@ def _modules() -> list[ModuleType]:
     return [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
 
 
+@functools.cache
+def _defaults(estimator_type: type) -> dict[str, Any]:
+    return {name: p.default for name, p in inspect.signature(estimator_type).parameters.items()}
+
+
 def _is_default(estimator: Any, name: str, value: Any) -> bool:
-    parameter = inspect.signature(type(estimator)).parameters.get(name)
-    return parameter is not None and _is_plain(value) and value == parameter.default
+    return _is_plain(value) and value == _defaults(estimator.__class__).get(name, ...)
 
 
 def _is_plain(value: Any) -> bool:

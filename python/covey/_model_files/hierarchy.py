@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ def from_file(file: _core.ModelFile) -> AgglomerativeClustering:
     estimator._set_fitted(tree, labels, rows)
     estimator.n_features_in_ = rows.shape[1]
     # A cut by height is restored with the other recorded parameters, and excludes a count.
-    by_height = "distance_threshold" in file.fit_json
+    record = json.loads(file.fit_json)
+    by_height = isinstance(record, dict) and "distance_threshold" in record.get("parameters", ())
     estimator.n_clusters = None if by_height else estimator.n_clusters_
     return estimator

@@ -10,7 +10,6 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.validation import check_is_fitted, check_memory
 
@@ -119,6 +118,8 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         if callable(self.metric):
             distances = self.metric(np.vstack([self._rows, rows]))
             return self.labels_[distances[self.n_leaves_ :, : self.n_leaves_].argmin(axis=1)]
+        from sklearn.metrics import pairwise_distances_argmin
+
         spread = _spread_for(self.metric, self._rows)
         return self.labels_[
             pairwise_distances_argmin(rows, self._rows, metric=self.metric, metric_kwargs=spread)
@@ -194,6 +195,8 @@ def _distances(rows: Floats, metric: Metric) -> ArrayLike:
     assert_all_finite(rows, allow_nan=metric == "nan_euclidean", input_name="X")
     if isinstance(metric, str) and metric not in _NOT_IN_SCIPY:
         return condensed_distances(rows, metric)
+    from sklearn.metrics import pairwise_distances
+
     _core.check_distances_fit(len(rows))
     square = metric(rows) if callable(metric) else pairwise_distances(rows, metric=metric)
     if np.shape(square) != (len(rows), len(rows)):

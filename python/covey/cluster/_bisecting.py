@@ -1,14 +1,23 @@
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from covey import _core
 from covey._summary import summarize
-from covey._validation import Csr, Floats, ParameterError, RandomState, as_choice, as_threads
-from covey.cluster._centers import CenterEstimator, check_algorithm
+from covey._validation import (
+    Csr,
+    Floats,
+    ParameterError,
+    RandomState,
+    as_choice,
+    as_matrix,
+    as_threads,
+)
+from covey.cluster._centers import CenterEstimator, as_centers, check_algorithm
 
 
 class BisectingTree(NamedTuple):
@@ -30,8 +39,9 @@ class BisectingKMeans(CenterEstimator):
 
     Parameters
     ----------
-    init : "auto", "k-means++" or "random"
-        The start of each split. "auto" is k-means++.
+    init : "auto", "k-means++", "random" or callable
+        The start of each split. "auto" is k-means++. ``init(X, 2, random_state=...)`` gets the rows
+        of the cluster to split, and returns two centres.
     bisecting_strategy : "best_split", "biggest_inertia" or "largest_cluster"
         "best_split" tries a split of every cluster and makes the one that leaves the lowest SSE.
     refine : bool
@@ -49,7 +59,7 @@ class BisectingKMeans(CenterEstimator):
         self,
         n_clusters: int = 8,
         *,
-        init: str = "auto",
+        init: str | Callable[..., ArrayLike] = "auto",
         n_init: int = 1,
         random_state: RandomState = None,
         max_iter: int = 300,
@@ -78,9 +88,16 @@ class BisectingKMeans(CenterEstimator):
 
     def _fit(self, data: Floats | Csr, weights: NDArray[np.float64] | None) -> None:
         check_algorithm(self.algorithm)
-        if not isinstance(self.init, str):
-            raise ParameterError("init is not a name; expected 'auto', 'k-means++' or 'random'")
         options = self._common_options(_core.BisectingOptions())
+        if callable(init := self.init):
+            X = as_matrix(data)
+            options.start_with(
+                lambda members, seed: as_centers(
+                    init(X[members], 2, random_state=np.random.RandomState(seed % 2**32))
+                )
+            )
+        elif not isinstance(init, str):
+            raise ParameterError("init is an array; expected a name or a function, for each split")
         options.strategy = as_choice(
             "bisecting_strategy", self.bisecting_strategy, _core.BisectingStrategy
         )

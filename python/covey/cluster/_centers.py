@@ -19,20 +19,23 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from covey import _core
+from covey._summary import warn
 from covey._validation import (
     Csr,
+    Doubles,
     Floats,
-    ParameterError,
     RandomState,
     as_choice,
     as_data,
     as_dense,
     as_float,
     as_int,
+    as_matrix,
     as_seed,
     as_threads,
     as_weights,
     is_auto,
+    one_of,
     unchanged_on_error,
 )
 
@@ -40,12 +43,20 @@ Init = str | ArrayLike | Callable[..., ArrayLike]
 Options = TypeVar("Options", _core.KMeansOptions, _core.BisectingOptions, _core.MiniBatchOptions)
 Start = TypeVar("Start", _core.KMeansOptions, _core.MiniBatchOptions)
 
-_NAMED_INITS = {"k-means++": _core.KMeansInit.kmeans_plus_plus, "random": _core.KMeansInit.random}
+_NAMED_INITS = {
+    "auto": _core.KMeansInit.kmeans_plus_plus,
+    "k-means++": _core.KMeansInit.kmeans_plus_plus,
+    "random": _core.KMeansInit.random,
+}
 
 
 def check_algorithm(algorithm: str) -> None:
-    if algorithm not in ("lloyd", "elkan"):
-        raise ParameterError(f"algorithm is {algorithm!r}; expected 'lloyd' or 'elkan'")
+    one_of("algorithm", algorithm, ("lloyd", "elkan"))
+
+
+def as_centers(start: Any) -> Doubles:
+    dense = start.toarray() if scipy.sparse.issparse(start) else start
+    return np.asarray(as_dense(dense), dtype=np.float64)
 
 
 class CenterEstimator(
@@ -72,8 +83,7 @@ class CenterEstimator(
             data = as_data(X, self, reset=True)
             self._fit(data, as_weights(sample_weight, data.shape[0]))
         if self.verbose:
-            for iteration, sse in enumerate(self.summary_.objective_history):
-                print(f"Iteration {iteration}, inertia {sse}.")
+            self._print_history()
         return self
 
     def fit_predict(
@@ -110,6 +120,21 @@ class CenterEstimator(
     def _fit(self, data: Floats | Csr, weights: NDArray[np.float64] | None) -> None:
         raise NotImplementedError
 
+    def _print_history(self) -> None:
+        print("Initialization complete.")
+        for iteration, sse in enumerate(self.summary_.objective_history):
+            print(f"Iteration {iteration}, inertia {sse}.")
+        print(
+            f"Converged ({self._why_converged()})."
+            if self.summary_.converged
+            else "Ran out of iterations."
+        )
+
+    def _why_converged(self) -> str:
+        if self.tol == 0:
+            return "strict convergence, no label changed"
+        return f"the center shift is within tolerance {self.tol}"
+
     def _model(self) -> _core.KMeansModel | _core.BisectingModel:
         return self._flat_model()
 
@@ -126,12 +151,8 @@ class CenterEstimator(
         options.max_iter = as_int("max_iter", self.max_iter)
         options.tol = as_float("tol", self.tol)
         options.seed = as_seed(self.random_state)
-        if isinstance(self.init, str) and self.init != "auto":
-            if self.init not in _NAMED_INITS:
-                raise ParameterError(
-                    f"init is {self.init!r}; expected 'auto', 'k-means++' or 'random'"
-                )
-            options.init = _NAMED_INITS[self.init]
+        if isinstance(self.init, str):
+            options.init = _NAMED_INITS[one_of("init", self.init, _NAMED_INITS)]
         return options
 
     def _runs(
@@ -153,14 +174,17 @@ class CenterEstimator(
             return
         starts: Iterable[Any] = [self.init]
         if callable(init := self.init):
-            X = data.to_scipy() if isinstance(data, Csr) else data
+            X = as_matrix(data)
             random = np.random.RandomState(options.seed % 2**32)
             starts = (
                 init(X, self.n_clusters, random_state=random) for _ in range(max(options.n_init, 1))
             )
+        elif options.n_init > 1:
+            # Programs silence this warning by scikit-learn's first words.
+            message = "Explicit initial center position passed: performing only one init"
+            warn(f"{message}, though n_init is {self.n_init}", RuntimeWarning)
         for start in starts:
-            centers = as_dense(start.toarray() if scipy.sparse.issparse(start) else start)
-            options.start_from(np.asarray(centers, dtype=np.float64))
+            options.start_from(as_centers(start))
             yield options
 
     @property

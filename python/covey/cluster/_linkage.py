@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from covey import _core
+from covey._summary import warn
 from covey._validation import ParameterError, as_choice, as_dense, as_float, as_int, as_threads
 
 Metric = str | Callable[..., Any]
@@ -71,10 +71,9 @@ def linkage(
     if values.size == 0 or (values.ndim == 2 and len(values) < 2):
         raise ValueError(f"y has shape {values.shape}; expected at least 2 rows")
     if values.ndim == 2 and _looks_like_distances(values):
-        warnings.warn(
+        warn(
             "y looks like a square matrix of distances, but is taken as rows; "
-            "condense it with scipy.spatial.distance.squareform",
-            stacklevel=2,
+            "condense it with scipy.spatial.distance.squareform"
         )
     if distance is not None:
         tree = _core.linkage_of_rows(as_dense(values), rule, distance, None, threads)[0]

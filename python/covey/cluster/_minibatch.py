@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from covey import _core
-from covey._summary import summarize
+from covey._summary import summarize, warn
 from covey._validation import (
     Csr,
     Floats,
@@ -102,7 +102,18 @@ class MiniBatchKMeans(CenterEstimator):
         self.n_iter_ = summary.iterations
         self.summary_ = summarize(summary)
 
+    def _why_converged(self) -> str:
+        reasons = ["small centers change"] if self.tol > 0 else []
+        if self.max_no_improvement is not None:
+            reasons.append("lack of improvement in inertia")
+        return " or ".join(reasons)
+
     def _batch_runs(self, data: Floats | Csr) -> Iterator[_core.MiniBatchOptions]:
+        if self.init_size and as_int("init_size", self.init_size) < as_int(
+            "n_clusters", self.n_clusters
+        ):
+            message = f"init_size is {self.init_size}, but should be larger than n_clusters"
+            warn(f"{message}, which is {self.n_clusters}; more rows are used", RuntimeWarning)
         return self._runs(self._options, self.effort, data, random_starts=3)
 
     def _options(self) -> _core.MiniBatchOptions:

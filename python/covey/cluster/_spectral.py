@@ -7,10 +7,8 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
@@ -25,9 +23,11 @@ from covey._validation import (
     as_data,
     as_float,
     as_int,
+    as_matrix,
     as_seed,
     as_threads,
     is_auto,
+    one_of,
     unchanged_on_error,
 )
 
@@ -142,7 +142,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
             threads = as_threads(self.n_threads)
             nearest = _core.nearest_rows(self._rows, rows, _core.Distance.euclidean, threads)
             return self.labels_[nearest[:, 0]]
-        matrix = _as_matrix(rows)
+        matrix = as_matrix(rows)
         assert_all_finite(matrix, input_name="X")
         if self.affinity != "precomputed":
             matrix = matrix.astype(np.float64)
@@ -166,9 +166,9 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
         )
         self.summary_ = summarize(summary)
         if options.affinity == _core.Affinity.precomputed:
-            weights = _as_matrix(given)
+            weights = as_matrix(given)
         elif isinstance(weights, tuple):
-            weights = _as_matrix(Csr._make((*weights, (len(labels), len(labels)))))
+            weights = as_matrix(Csr._make((*weights, (len(labels), len(labels)))))
         self._set_fitted(labels, eigenvalues, None if affinity in _PRECOMPUTED else rows)
         self.affinity_matrix_ = weights
         self.embedding_ = embedding
@@ -208,20 +208,24 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
         affinity = self._kernel_or_name()
         if callable(affinity):
             return None
-        native = list(_core.Affinity.__members__)
-        choices = sorted({"auto", *native, *kernel_metrics()})
-        if affinity not in choices:
-            raise ParameterError(f"affinity is {affinity!r}; expected a callable or in {choices}")
-        would_expand_rows = affinity == "rbf" and isinstance(rows, Csr)
-        return affinity if affinity in native and not would_expand_rows else None
+        native = _core.Affinity.__members__
+        if isinstance(affinity, str) and affinity in native:
+            would_expand_rows = affinity == "rbf" and isinstance(rows, Csr)
+            return None if would_expand_rows else affinity
+        from sklearn.metrics.pairwise import kernel_metrics
+
+        one_of("affinity", affinity, sorted({"auto", *native, *kernel_metrics()}))
+        return None
 
     def _kernel_matrix(self, rows: Floats | Csr, gamma: float) -> Floats:
+        from sklearn.metrics import pairwise_kernels
+
         kernel = self._kernel_or_name()
         parameters = dict(self.kernel_params or {})
         if not callable(kernel):
             parameters.update(gamma=gamma, degree=self.degree, coef0=self.coef0)
         _core.check_affinities_fit(rows.shape[0])
-        X = _as_matrix(rows).astype(np.float64, copy=False)
+        X = as_matrix(rows).astype(np.float64, copy=False)
         return np.ascontiguousarray(
             pairwise_kernels(X, metric=kernel, filter_params=True, n_jobs=self.n_jobs, **parameters)
         )
@@ -239,11 +243,3 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.affinity in _PRECOMPUTED
         return tags
-
-
-def _as_matrix(data: Floats | Csr) -> Any:
-    if not isinstance(data, Csr):
-        return data
-    # With one int64 index array SciPy would widen the other, which scikit-learn's solvers refuse.
-    offsets = data.indptr.astype(np.int32) if data.indptr[-1] < 2**31 else data.indptr
-    return scipy.sparse.csr_array((data.data, data.indices, offsets), shape=data.shape)

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import string
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any, Self, TypeVar
 
@@ -14,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from covey import _core
-from covey._summary import summarize
+from covey._summary import summarize, warn
 from covey._validation import (
     ParameterError,
     RandomState,
@@ -23,6 +21,8 @@ from covey._validation import (
     as_int,
     as_seed,
     is_auto,
+    one_of,
+    unchanged_on_error,
 )
 from covey.hmm._hooks import FIT_HOOKS, Hooks
 from covey.hmm._monitor import ConvergenceMonitor
@@ -31,6 +31,8 @@ from covey.hmm._sequences import Sequences
 
 _AUTO_ITERATIONS = 1000
 _AUTO_GAIN_PER_ROW = 1e-7
+#: ``monitor_.tol`` before there are rows. hmmlearn's recipe for a monitor of your own copies it.
+_AUTO_GAIN = 1e-4
 Model = TypeVar("Model", bound="BaseHMM")
 
 
@@ -139,7 +141,7 @@ class BaseHMM(Hooks):
         self.learning_decay = learning_decay
         self.n_threads = n_threads
         self.monitor_ = ConvergenceMonitor(
-            0.0 if isinstance(tol, str) else tol,
+            _AUTO_GAIN if isinstance(tol, str) else tol,
             _AUTO_ITERATIONS if isinstance(n_iter, str) else n_iter,
             verbose,
         )
@@ -165,7 +167,7 @@ class BaseHMM(Hooks):
         With ``states`` for every row this is supervised learning, and with some it is partly so.
         A sequence of weight w counts as w copies of it.
         """
-        with self._all_or_nothing():
+        with unchanged_on_error(self):
             self._forget_last_fit()
             data = self._sequences(X, lengths, states, sequence_weight, learn=True)
             if self._fits_by_hooks():
@@ -193,7 +195,7 @@ class BaseHMM(Hooks):
         """
         if self._overrides(*FIT_HOOKS):
             raise TypeError("partial_fit cannot run a subclass's own emission; use fit")
-        with self._all_or_nothing():
+        with unchanged_on_error(self):
             first = not hasattr(self, "transmat_")
             data = self._sequences(X, lengths, states, sequence_weight, learn=first)
             model = self._model(lambda name: getattr(self, name, None))
@@ -219,25 +221,14 @@ class BaseHMM(Hooks):
         found.n_parameters = int(sum(self._get_n_fit_scalars_per_param().values()))
         return found
 
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
-
     def _forget_last_fit(self) -> None:
         replaced = [
             n for c, n in self._attributes.items() if self._starts_afresh(c) and hasattr(self, n)
         ]
         if replaced and not hasattr(self, "summary_") and not hasattr(self, "_online"):
             names = ", ".join(name.lstrip("_") for name in replaced)
-            warnings.warn(
-                f"fit replaces {names}; to start from them, leave their letters out of init_params",
-                stacklevel=3,
+            warn(
+                f"fit replaces {names}; to start from them, leave their letters out of init_params"
             )
         if len(replaced) == len(self._attributes):
             self.__dict__.pop("state_names_", None)
@@ -255,10 +246,7 @@ class BaseHMM(Hooks):
         return options
 
     def _options(self, params: str) -> _core.HmmOptions:
-        if self.implementation not in ("log", "scaling"):
-            raise ParameterError(
-                f"implementation is {self.implementation!r}; expected 'log' or 'scaling'"
-            )
+        one_of("implementation", self.implementation, ("log", "scaling"))
         options = _core.HmmOptions()
         options.n_states = k = as_int("n_components", self.n_components)
         options.training = as_choice("training", self.training, _core.Training)
@@ -275,13 +263,9 @@ class BaseHMM(Hooks):
             options.effort = as_float("effort", self.effort)
         elif not is_auto(self.init_params):
             options.effort = 0.0
-        if self.topology in ("left_to_right", "banded"):
+        if one_of("topology", self.topology, ("ergodic", "left_to_right", "banded")) != "ergodic":
             jump = as_int("max_jump", self.max_jump)
             options.set_band(jump if self.topology == "banded" else 0, jump)
-        elif self.topology != "ergodic":
-            raise ParameterError(
-                f"topology is {self.topology!r}; expected 'ergodic', 'left_to_right' or 'banded'"
-            )
         side = k if np.ndim(self.transmat_prior) else 1
         options.set_chain(
             "s" in params,

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from covey import _core
-from covey._validation import ParameterError, RandomState, as_int
+from covey._symbols import UNKNOWN, holds_text
+from covey._validation import Doubles, RandomState, as_int, one_of
 from covey.hmm import _sequences
 from covey.hmm._base import BaseHMM
-from covey.hmm._parameters import Doubles, Getter, prior, shaped
+from covey.hmm._parameters import Getter, prior, shaped
 from covey.hmm._sequences import Sequences
 
 _LARGE_TABLE = 1 << 17
@@ -88,7 +89,7 @@ class CategoricalHMM(BaseHMM):
         if self.n_features == self.__dict__.pop("_found_features", None):
             self.n_features = None
         fitted = hasattr(self, "_online")
-        if _sequences.holds_text(data.rows):
+        if holds_text(data.rows):
             if fitted or not hasattr(self, "symbols_"):
                 self.symbols_ = _sequences.names_in(data.rows)
         elif fitted:
@@ -101,17 +102,14 @@ class CategoricalHMM(BaseHMM):
                 self.n_features = self._found_features = int(largest) + 1
 
     def _encode(self, data: Sequences) -> None:
-        if self.handle_unknown not in ("error", "missing"):
-            raise ParameterError(
-                f"handle_unknown is {self.handle_unknown!r}; expected 'error' or 'missing'"
-            )
+        strict = one_of("handle_unknown", self.handle_unknown, ("error", "missing")) == "error"
         if data.rows.shape[1] != 1:
             raise ValueError(
                 f"X has {data.rows.shape[1]} columns; expected 1, or a list of sequences"
             )
         symbols = getattr(self, "symbols_", None)
         rows = data.rows
-        if _sequences.holds_text(rows):
+        if holds_text(rows):
             if symbols is None:
                 raise ValueError(
                     "X holds strings, but the model's symbols are numbers; assign symbols_"
@@ -122,10 +120,8 @@ class CategoricalHMM(BaseHMM):
             if symbols is None:
                 return
             rows = _sequences.as_numbers(rows).astype(np.float64)
-        data.rows = _sequences.encode(rows, symbols, "symbol", self.handle_unknown == "error")[
-            :, None
-        ]
-        data.missing_value = _sequences.UNKNOWN
+        data.rows = _sequences.encode(rows, symbols, "symbol", strict)[:, None]
+        data.missing_value = UNKNOWN
 
     def _table(self, get: Getter) -> Doubles | None:
         count = len(self.symbols_) if hasattr(self, "symbols_") else self.n_features
@@ -164,6 +160,11 @@ class CategoricalHMM(BaseHMM):
             "emissionprob_prior", self.emissionprob_prior, self.n_components, max(count, 0), minus=1
         )
         options.set_categorical("e" in params, counts)
+
+    def _sums_of(self, rows: NDArray[Any], posteriors: Doubles) -> dict[str, Doubles]:
+        seen = ~np.isnan(rows[:, 0])
+        symbols, count = rows[seen, 0].astype(np.intp), self.emissionprob_.shape[1]
+        return {"obs": np.array([np.bincount(symbols, w, count) for w in posteriors[seen].T])}
 
     def _take_emission(self, named: dict[str, Any]) -> None:
         self.emissionprob_: Doubles = named["probabilities"]

@@ -5,12 +5,21 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from covey import _core
-from covey._validation import ParameterError, RandomState, as_choice, as_float, as_int, is_auto
+from covey._validation import (
+    Doubles,
+    ParameterError,
+    RandomState,
+    as_choice,
+    as_float,
+    as_int,
+    covariance_shape,
+    is_auto,
+)
 from covey.hmm._base import BaseHMM
-from covey.hmm._parameters import Doubles, Getter, prior, shaped
+from covey.hmm._parameters import Getter, prior, shaped
 
 
 def _as_rows(array: Doubles | None, rows: int) -> Doubles | None:
@@ -114,7 +123,8 @@ class GaussianHMM(BaseHMM):
             compact = covars[0] if kind == "tied" else np.einsum("kii->ki", covars)
             full = compact if kind == "tied" else compact[:, None, :] * np.eye(covars.shape[1])
             same = bool((covars == full).all())
-        if kind == "spherical" and compact.ndim == 2 and compact.size:
+        if kind == "spherical" and compact.ndim > 1 and compact.size:
+            compact = compact.reshape(len(compact), -1)
             same &= bool((compact == compact[:, :1]).all())
             compact = compact[:, 0]
         if not same:
@@ -122,10 +132,7 @@ class GaussianHMM(BaseHMM):
         return np.ascontiguousarray(compact)
 
     def _shape(self, d: int | None) -> tuple[Any, ...]:
-        k = self.n_components
-        return {"spherical": (k,), "diag": (k, d), "tied": (d, d), "full": (k, d, d)}[
-            self.covariance_type
-        ]
+        return covariance_shape(self.covariance_type, self.n_components, d)
 
     def _set_emission(self, model: _core.HmmModel, get: Getter) -> None:
         kind = as_choice("covariance_type", self.covariance_type, _core.CovarianceType)
@@ -155,6 +162,13 @@ class GaussianHMM(BaseHMM):
             _as_rows(scatter, count),
             _as_rows(prior("covars_weight", rows, count), count),
         )
+
+    def _sums_of(self, rows: NDArray[Any], posteriors: Doubles) -> dict[str, Doubles]:
+        rows = rows.astype(np.float64, copy=False)
+        sums = super()._sums_of(rows, posteriors) | {"obs**2": posteriors.T @ rows**2}
+        if self.covariance_type in ("full", "tied"):
+            sums["obs*obs.T"] = np.array([(rows.T * shares) @ rows for shares in posteriors.T])
+        return sums
 
     def _take_emission(self, named: dict[str, Any]) -> None:
         self.means_: Doubles = named["means"]
@@ -227,10 +241,7 @@ class GMMHMM(BaseHMM):
         self._keep_arguments(locals())
 
     def _shape(self, d: int | None) -> tuple[Any, ...]:
-        k, m = self.n_components, self.n_mix
-        return {"spherical": (k, m), "diag": (k, m, d), "tied": (k, d, d), "full": (k, m, d, d)}[
-            self.covariance_type
-        ]
+        return self.n_components, *covariance_shape(self.covariance_type, self.n_mix, d)
 
     def _n_covariances(self) -> int:
         return self.n_components * (1 if self.covariance_type == "tied" else self.n_mix)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
+import functools
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,9 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from covey import _core
+from covey._summary import warn
+from covey._symbols import UNKNOWN
+from covey._validation import Doubles
 from covey.hmm._inference import Inference
 from covey.hmm._monitor import ConvergenceMonitor
-from covey.hmm._parameters import Doubles
 from covey.hmm._sequences import Sequences, join
 
 FIT_HOOKS = (
@@ -25,6 +28,48 @@ FIT_HOOKS = (
     "_do_mstep",
 )
 Statistics = dict[str, Any]
+
+
+class Deferred(np.lib.mixins.NDArrayOperatorsMixin):
+    """An array that is computed when it is first read, since most hooks never read it."""
+
+    def __init__(self, compute: Callable[[], Doubles]) -> None:
+        self._compute = compute
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self._compute(), dtype) if copy else np.asarray(self._compute(), dtype)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        arrays = (x._compute() if isinstance(x, Deferred) else x for x in inputs)
+        return getattr(ufunc, method)(*arrays, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._compute(), name)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._compute()[index]
+
+    def __len__(self) -> int:
+        return len(self._compute())
+
+
+def _passes(chain: _core.HmmModel, table: Sequences, part: slice) -> tuple[Deferred, Deferred]:
+    """The forward and the backward lattice of one sequence."""
+    computed: list[Doubles] = []
+
+    def lattice(which: int) -> Doubles:
+        if not computed:
+            densities = table.rows[part]
+            if table.states is not None:
+                known = table.states[part, None]
+                allowed = (known == UNKNOWN) | (known == np.arange(densities.shape[1]))
+                densities = np.where(allowed, densities, -np.inf)
+            computed.extend(_core.hmm_forward_backward(chain, densities))
+        return computed[which]
+
+    return Deferred(functools.partial(lattice, 0)), Deferred(functools.partial(lattice, 1))
 
 
 class Hooks(Inference):
@@ -39,18 +84,16 @@ class Hooks(Inference):
     def _outline(self) -> _core.HmmModel:
         raise NotImplementedError
 
-    def _has_emission(self) -> bool:
-        return len(self._attributes) > 2
-
     def _needs_init(self, code: str, name: str) -> bool:
         return self._starts_afresh(code) or not hasattr(self, name)
 
     def _init(self, X: NDArray[Any], lengths: ArrayLike | None = None) -> None:
         """Sets the starting parameters."""
-        has_emission = self._has_emission()
-        data = (
-            join(X, lengths, False) if has_emission else Sequences(np.zeros((1, self.n_components)))
-        )
+        data = Sequences(np.zeros((1, self.n_components)))
+        if self._has_emission():
+            data = join(X, lengths, False)
+            if getattr(self, "n_features", None) is None:  # this is not called from fit
+                self._learn_columns(data)
         options = self._seeded_options()
         options.max_iter = 0
         start = _core.hmm_fit(self._outline(), data.native(), options, self._threads())
@@ -65,12 +108,15 @@ class Hooks(Inference):
         self,
         stats: Statistics,
         X: NDArray[Any],
-        lattice: Doubles | None,
+        lattice: Doubles,
         posteriors: Doubles,
-        fwdlattice: None,
-        bwdlattice: None,
+        fwdlattice: Deferred,
+        bwdlattice: Deferred,
     ) -> None:
-        """Takes one sequence, whose ``posteriors`` are multiplied by its weight."""
+        """Takes one sequence, whose ``posteriors`` are multiplied by its weight.
+
+        The three lattices hold logarithms: of the densities, and of the two passes.
+        """
         if self._has_emission():
             stats["weighted_rows"].append((X, posteriors))
 
@@ -86,6 +132,17 @@ class Hooks(Inference):
         options.default_floor(getattr(self, "_floor", []))
         _core.hmm_update(model, stats["start"], arcs, Sequences(rows).native(), posteriors, options)
         self._take(model)
+
+    def _emission_sums(self, gathered: list[tuple[Any, Doubles]]) -> dict[str, Doubles]:
+        """hmmlearn's sums, for a subclass to read. covey's own M-step goes by the rows."""
+        rows, posteriors = map(np.concatenate, zip(*gathered, strict=True))
+        sums = self._sums_of(rows, posteriors)
+        for values in sums.values():
+            values.flags.writeable = False
+        return sums
+
+    def _sums_of(self, rows: NDArray[Any], posteriors: Doubles) -> dict[str, Doubles]:
+        return {"post": posteriors.sum(axis=0), "obs": posteriors.T @ rows}
 
     def _get_n_fit_scalars_per_param(self) -> dict[str, int]:
         """The number of parameters behind each letter of ``params``, for ``aic`` and ``bic``."""
@@ -120,8 +177,10 @@ class Hooks(Inference):
             for i, part in enumerate(parts):
                 weighted = posteriors[part] * (1 if data.weights is None else data.weights[i])
                 self._accumulate_sufficient_statistics(
-                    stats, rows[part], table.rows[part], weighted, None, None
+                    stats, rows[part], table.rows[part], weighted, *_passes(chain, table, part)
                 )
+            if self._overrides("_do_mstep") and stats.get("weighted_rows"):
+                stats = self._emission_sums(stats["weighted_rows"]) | stats
             self._do_mstep(stats)
             self.monitor_.report(objective)
             if self.monitor_.converged:
@@ -133,4 +192,4 @@ class Hooks(Inference):
         )
         if not converged and limits.tol > 0 and history:
             message = f"the fit had not converged after {len(history)} iterations"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(message, ConvergenceWarning)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from covey import _core
-from covey._validation import ParameterError, RandomState, as_choice, as_int, as_seed
-from covey.hmm._parameters import Doubles, Parameters
+from covey._validation import Doubles, ParameterError, RandomState, as_choice, as_int, as_seed
+from covey.hmm._parameters import Parameters
 from covey.hmm._sequences import Sequences
 
 Path = NDArray[np.int64]
@@ -176,6 +176,8 @@ class Inference(Parameters):
         return _core.hmm_log_densities(self._model(), Sequences(X).native(), self._threads())
 
     def _draw(self, states: NDArray[np.int32], seed: int) -> NDArray[Any]:
+        if not self._has_emission():
+            return np.empty((len(states), 0))
         return _core.hmm_sample_rows(self._model(), states, seed)
 
     def _bare_chain(self) -> _core.HmmModel:

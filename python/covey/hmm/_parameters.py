@@ -12,12 +12,22 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from covey import _core
-from covey._scaled import select_columns
-from covey._validation import ParameterError, as_data, as_int, as_threads, is_auto
+from covey._symbols import holds_text
+from covey._validation import (
+    Doubles,
+    ParameterError,
+    as_array,
+    as_data,
+    as_int,
+    as_threads,
+    column_names,
+    is_auto,
+    select_columns,
+    set_column_names,
+)
 from covey.hmm import _sequences
 from covey.hmm._sequences import Sequences
 
-Doubles = NDArray[np.float64]
 #: Gives an attribute's value, or None if a fit is to start it from the data.
 Getter = Callable[[str], Any]
 
@@ -27,16 +37,9 @@ def shaped(name: str, value: Any, *shape: int | None) -> Doubles | None:
     if value is None:
         return None
     array = np.ascontiguousarray(value, dtype=np.float64)
-    if array.ndim == 1 and len(shape) == 2 and shape[0] == 1:
-        array = array[None]
-    if (
-        array.ndim != len(shape)
-        or array.size == 0
-        or any(n not in (None, m) for n, m in zip(shape, array.shape, strict=False))
-    ):
-        expected = ", ".join("n_features" if n is None else str(n) for n in shape)
-        raise ValueError(f"{name} has shape {array.shape}; expected ({expected})")
-    return array
+    if array.size == 0:  # which the extension would take for a value that is not yet set
+        raise ValueError(f"{name} is empty")
+    return as_array(name, array[None] if array.ndim == 1 and shape[:-1] == (1,) else array, shape)
 
 
 def prior(name: str, value: ArrayLike, *shape: int, minus: float = 0) -> Doubles | None:
@@ -73,6 +76,9 @@ class Parameters(BaseEstimator):
 
     def _take_emission(self, named: dict[str, Any]) -> None:
         pass
+
+    def _has_emission(self) -> bool:
+        return len(self._attributes) > 2
 
     def _has_one_column(self) -> bool:
         return getattr(self, "n_features", None) == 1
@@ -192,13 +198,10 @@ class Parameters(BaseEstimator):
     def _by_column_names(self, X: Any, learn: bool) -> Any:
         if isinstance(X, list | tuple) and len(X) > 0 and hasattr(X[0], "columns"):
             return [self._by_column_names(part, learn and i == 0) for i, part in enumerate(X)]
-        names = list(getattr(X, "columns", ()))
-        named = bool(names) and all(isinstance(name, str) for name in names)
+        names = column_names(X)
         if learn:
-            self.__dict__.pop("feature_names_in_", None)
-            if named:
-                self.feature_names_in_ = np.array(names, dtype=object)
-        elif named and len(names) > 1 and hasattr(self, "feature_names_in_"):
+            set_column_names(self, names)
+        elif names and len(names) > 1 and hasattr(self, "feature_names_in_"):
             return select_columns(X, list(self.feature_names_in_))
         return X
 
@@ -209,7 +212,7 @@ class Parameters(BaseEstimator):
         )
         if given.rows.shape != (len(data.rows), 1) or not agree:
             raise ValueError(f"states must have one entry for each of the {len(data.rows)} rows")
-        if not _sequences.holds_text(given.rows):
+        if not holds_text(given.rows):
             return _sequences.as_known_states(given.rows)
         if learn and not hasattr(self, "state_names_"):
             names = list(_sequences.names_in(given.rows))

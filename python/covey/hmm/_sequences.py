@@ -11,10 +11,10 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from covey import _core
+from covey._symbols import UNKNOWN, are_missing, first_stranger, places_of_texts, texts_in
 
 _NATIVE_TYPES = frozenset(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "u1"]))
 _OTHER_SIGN = {"i1": "u1", "u2": "i2", "u4": "i4", "u8": "i8"}
-UNKNOWN = -1
 
 
 @dataclass
@@ -108,51 +108,25 @@ def as_numbers(rows: NDArray[Any]) -> NDArray[Any]:
         elif other and rows.size and rows.min() >= 0 and rows.max() <= np.iinfo(other).max:
             rows = rows.view(other)
         elif rows.dtype == object:
-            rows = np.array([np.nan if is_missing(x) else x for x in rows.flat], float).reshape(
-                rows.shape
-            )
+            rows = np.where(are_missing(rows), np.nan, rows).astype(np.float64)
         else:
             rows = rows.astype(np.float64)
     return np.ascontiguousarray(rows)
 
 
-def is_missing(value: Any) -> bool:
-    """None, NaN, and pandas' NA, which is not even known to equal itself."""
-    equal = value == value
-    return value is None or not (isinstance(equal, bool | np.bool_) and equal)
-
-
-def holds_text(values: NDArray[Any]) -> bool:
-    return values.dtype.kind in "US" or (
-        values.dtype == object and any(isinstance(x, str | bytes) for x in values.flat)
-    )
-
-
-def texts_of(values: NDArray[Any]) -> list[Any]:
-    return (values.astype(str) if values.dtype.kind == "S" else values).ravel().tolist()
-
-
 def names_in(values: NDArray[Any]) -> NDArray[Any]:
     """The distinct texts, sorted."""
-    return np.array(
-        sorted({str(x) for x in set(texts_of(values)) if not is_missing(x)}), dtype=object
-    )
+    return np.array(sorted(texts_in(values)), dtype=object)
 
 
 def encode(
     values: NDArray[Any], names: Sequence[Any], what: str, strict: bool
 ) -> NDArray[np.int32]:
     """Each value's place in ``names``; ``UNKNOWN`` if it is missing, or new and not ``strict``."""
-    texts = texts_of(values)
-    places = {str(name): i for i, name in enumerate(names)}
-    codes = {x: UNKNOWN if is_missing(x) else places.get(str(x)) for x in dict.fromkeys(texts)}
-    for value, code in codes.items():
-        if code is None and strict:
-            raise ValueError(
-                f"the model does not have the {what} {value!r} at row {texts.index(value)}"
-            )
-        codes[value] = UNKNOWN if code is None else code
-    return np.fromiter(map(codes.__getitem__, texts), np.int32, len(texts))
+    places = places_of_texts(values, names)
+    if strict and (stranger := first_stranger(values, places)):
+        raise ValueError(f"the model does not have the {what} {stranger[1]!r} at row {stranger[0]}")
+    return places
 
 
 def as_known_states(states: NDArray[Any]) -> NDArray[np.int32]:

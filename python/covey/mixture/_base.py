@@ -18,6 +18,7 @@ from covey._validation import (
     Floats,
     ParameterError,
     RandomState,
+    as_array,
     as_dense,
     as_float,
     as_int,
@@ -25,10 +26,10 @@ from covey._validation import (
     as_threads,
     as_weights,
     is_auto,
+    one_of,
     unchanged_on_error,
 )
 
-Doubles = NDArray[np.float64]
 Count = int | str | Iterable[int]
 
 _INITS = {
@@ -38,17 +39,6 @@ _INITS = {
     "random": _core.MixtureInit.random,
     "random_from_data": _core.MixtureInit.random_from_data,
 }
-
-
-def as_array(name: str, value: Any, shape: tuple[int | None, ...]) -> Doubles:
-    """``value`` as float64 of that shape, in which None is any length."""
-    array = np.asarray(value, dtype=np.float64, order="C")
-    if array.ndim != len(shape) or any(
-        wanted not in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
-    ):
-        expected = str(shape).replace("None", "any")
-        raise ValueError(f"{name} has shape {array.shape}; expected {expected}")
-    return array
 
 
 class BaseMixture(DensityMixin, BaseEstimator):
@@ -106,7 +96,7 @@ class BaseMixture(DensityMixin, BaseEstimator):
         self._min_variance = model.min_variance
         return self
 
-    def _set_parameters(self, weights: ArrayLike, components: Any) -> Self:
+    def _adopt(self, weights: ArrayLike, components: Any) -> Self:
         model = _core.MixtureModel(as_array("weights", weights, (None,)).tolist(), components)
         model.validate()
         return self._set_model(model)
@@ -123,11 +113,7 @@ class BaseMixture(DensityMixin, BaseEstimator):
         options = _core.MixtureOptions()
         options.family = self._family
         options.frozen = self._frozen()
-        if not isinstance(self.init_params, str) or self.init_params not in _INITS:
-            raise ParameterError(
-                f"init_params is {self.init_params!r}; expected one of {[*_INITS]}"
-            )
-        if self.init_params != "auto":
+        if one_of("init_params", self.init_params, _INITS) != "auto":
             options.init = _INITS[self.init_params]
         for name in ("tol", "effort"):
             if not is_auto(value := getattr(self, name)):

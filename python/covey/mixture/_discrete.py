@@ -8,11 +8,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from covey import _core
-from covey._validation import Floats, RandomState, as_float, is_auto
-from covey.mixture._base import Count, Doubles, LikelihoodMixture, as_array
+from covey._symbols import UNKNOWN, are_missing, first_stranger, places_of_values
+from covey._validation import (
+    Doubles,
+    Floats,
+    RandomState,
+    as_array,
+    as_float,
+    as_table,
+    is_auto,
+    one_of,
+)
+from covey.mixture._base import Count, LikelihoodMixture
 
 
 class _DiscreteMixture(LikelihoodMixture):
@@ -86,7 +95,7 @@ class PoissonMixture(_DiscreteMixture):
     def from_parameters(cls, weights: ArrayLike, rates: ArrayLike, **params: Any) -> Self:
         """A model that is ready to predict, score and sample. ``params`` go to the constructor."""
         table = as_array("rates", rates, (None, None))
-        return cls(len(table), **params)._set_parameters(weights, _core.PoissonEmission(table))
+        return cls(len(table), **params)._adopt(weights, _core.PoissonEmission(table))
 
     def _rows(self, X: ArrayLike, *, reset: bool = False) -> Floats:
         rows = super()._rows(X, reset=reset)
@@ -116,16 +125,6 @@ class PoissonMixture(_DiscreteMixture):
         tags.input_tags.positive_only = True
         tags.input_tags.categorical = True  # the only tag that asks for whole numbers
         return tags
-
-
-def _present(column: NDArray[Any]) -> NDArray[np.bool_] | slice:
-    """An index that picks the values that are not missing."""
-    if column.dtype == object:
-        # pandas' NA is neither equal nor unequal to itself.
-        equal = [None if value is None else value == value for value in column]
-        return np.array([same is True or same is np.True_ for same in equal])
-    present = column == column
-    return slice(None) if present.all() else present
 
 
 def _tables(name: str, columns: Sequence[ArrayLike], k: int | None) -> _core.CategoricalEmission:
@@ -209,7 +208,7 @@ class CategoricalMixture(_DiscreteMixture):
     ) -> Self:
         """A model that is ready to use. Unless ``categories`` is passed, they count from 0."""
         estimator = cls(np.size(weights), **params)
-        estimator._set_parameters(weights, _tables("probabilities", probabilities, None))
+        estimator._adopt(weights, _tables("probabilities", probabilities, None))
         counted = [np.arange(table.shape[1]) for table in estimator.probabilities_]
         estimator.categories_ = estimator._given_categories(len(counted)) or counted
         estimator._components()
@@ -224,31 +223,21 @@ class CategoricalMixture(_DiscreteMixture):
         return given
 
     def _rows(self, X: ArrayLike, *, reset: bool = False) -> Floats:
-        if self.handle_unknown not in ("error", "ignore"):
-            raise ValueError(
-                f"handle_unknown is {self.handle_unknown!r}; expected 'error' or 'ignore'"
-            )
-        # In a list with strings, NumPy would turn numbers and NaN into strings too.
-        mixed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
-        table = np.array(X, dtype=object) if mixed else X
-        values = validate_data(self, table, reset=reset, dtype=None, ensure_all_finite=False)
-        whole_columns = np.ascontiguousarray(values.T)
-        present = [_present(column) for column in whole_columns]
-        columns = [column[rows] for column, rows in zip(whole_columns, present, strict=True)]
+        strict = one_of("handle_unknown", self.handle_unknown, ("error", "ignore")) == "error"
+        columns = np.ascontiguousarray(as_table(X, self, reset=reset).T)
         if reset:
             self.categories_: list[NDArray[Any]] = self._given_categories(len(columns)) or [
                 _distinct(column, c) for c, column in enumerate(columns)
             ]
-        codes = np.full(whole_columns.shape, np.nan, dtype=np.float32)
-        for c, (rows, column) in enumerate(zip(present, columns, strict=True)):
-            found = _encode(column, self.categories_[c])
-            codes[c, rows] = found
-            if self.handle_unknown == "error" and np.isnan(found).any():
-                row = np.arange(len(values))[rows][np.isnan(found).argmax()]
+        codes = np.empty(columns.shape, dtype=np.float32)
+        for c, column in enumerate(columns):
+            codes[c] = places = places_of_values(column, self.categories_[c])
+            if strict and (stranger := first_stranger(column, places)):
                 raise ValueError(
-                    f"row {row}, column {c} holds {values[row].tolist()[c]!r}, an unknown "
+                    f"row {stranger[0]}, column {c} holds {stranger[1]!r}, an unknown "
                     "category; list it in categories, or pass handle_unknown='ignore'"
                 )
+        codes[codes == UNKNOWN] = np.nan
         return np.ascontiguousarray(codes.T)
 
     def _decode(self, codes: NDArray[Any]) -> NDArray[Any]:
@@ -298,26 +287,13 @@ class CategoricalMixture(_DiscreteMixture):
 
 
 def _distinct(column: NDArray[Any], c: int) -> NDArray[Any]:
-    if column.size == 0:
+    distinct = (
+        np.array([*set(column)], dtype=object) if column.dtype == object else np.unique(column)
+    )
+    present = distinct[~are_missing(distinct)]
+    if present.size == 0:
         raise ValueError(f"column {c} has no values: it is missing in every row")
-    if column.dtype != object:
-        return np.unique(column)
     try:
-        return np.array(sorted(set(column)), dtype=object)
+        return np.sort(present)
     except TypeError:
         raise TypeError(f"column {c} must hold only strings or only numbers") from None
-
-
-def _encode(column: NDArray[Any], categories: NDArray[Any]) -> Floats:
-    """Each value's place among the categories, or NaN."""
-    if column.dtype.kind == categories.dtype.kind == "i" and column.size > 0:
-        low, high = int(column.min()), int(column.max())
-        if high - low < column.size // 2:  # a table is faster than a search for each value
-            table = _encode(low + np.arange(high - low + 1), categories).astype(np.float32)
-            return table[column.astype(np.int64, copy=False) - low]
-    if column.dtype.kind in "biuf" and categories.dtype.kind in "biuf":
-        order = np.argsort(categories)
-        places = order[np.searchsorted(categories[order], column).clip(max=len(order) - 1)]
-        return np.where(categories[places] == column, places, np.nan)
-    place_of = {name: place for place, name in enumerate(categories.tolist())}
-    return np.array([place_of.get(value, np.nan) for value in column.tolist()], dtype=np.float64)

@@ -10,16 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from covey import _core
-from covey._validation import RandomState, as_choice, as_float, is_auto
-from covey.mixture._base import BaseMixture, Count, Doubles, LikelihoodMixture, as_array
+from covey._validation import (
+    Doubles,
+    RandomState,
+    as_array,
+    as_choice,
+    as_float,
+    covariance_shape,
+    is_auto,
+)
+from covey.mixture._base import BaseMixture, Count, LikelihoodMixture
 
 # Each estimator's prepared model, and copies of the attributes that it was made from. It is kept
 # outside the estimator, which stays plain data.
 _PREPARED: WeakKeyDictionary[Any, tuple[_core.PreparedMixture, list[Any]]] = WeakKeyDictionary()
-
-
-def covariance_shape(kind: str, k: int, d: int) -> tuple[int, ...]:
-    return {"full": (k, d, d), "tied": (d, d), "diag": (k, d), "spherical": (k,)}[kind]
 
 
 def _as_covariances(name: str, value: Any, kind: _core.CovarianceType, k: int, d: int) -> Doubles:
@@ -218,4 +222,4 @@ class GaussianMixture(GaussianComponents, LikelihoodMixture):
         centers = as_array("means", means, (None, None))
         spreads = _as_covariances("covariances", covariances, kind, *centers.shape)
         estimator = cls(len(centers), covariance_type=covariance_type, **params)
-        return estimator._set_parameters(weights, _core.GaussianEmission(kind, centers, spreads))
+        return estimator._adopt(weights, _core.GaussianEmission(kind, centers, spreads))
