@@ -15,6 +15,11 @@ std::vector<MethodEntry>& registry() {
   return all;
 }
 
+std::vector<KindEntry>& other_kinds() {
+  static std::vector<KindEntry> all;
+  return all;
+}
+
 void append_number(double value, std::string& text) {
   char digits[32];
   if (!std::isnan(value)) text.append(digits, fmt::format_to(digits, FMT_COMPILE("{}"), value));
@@ -34,7 +39,17 @@ RegisterMethod::RegisterMethod(MethodEntry entry) {
 
 const std::vector<MethodEntry>& methods() { return registry(); }
 
+RegisterKind::RegisterKind(KindEntry entry) { other_kinds().push_back(std::move(entry)); }
+
+const KindEntry* own_commands_of(const ModelFile& model) {
+  const auto found = std::ranges::find(other_kinds(), model.kind, &KindEntry::kind);
+  return found == other_kinds().end() ? nullptr : &*found;
+}
+
 std::size_t method_for(const ModelFile& model) {
+  if (const KindEntry* entry = own_commands_of(model)) {
+    fail<ParameterError>("a {} model is used with `{}`", model.kind, entry->commands);
+  }
   std::vector<std::string> known;
   for (std::size_t i = 0; i < methods().size(); ++i) {
     for (const std::string& kind : methods()[i].kinds) {

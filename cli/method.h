@@ -125,6 +125,20 @@ const std::vector<MethodEntry>& methods();
 /// The place in `methods()` of the one that handles the model's kind.
 std::size_t method_for(const ModelFile& model);
 
+/// A kind of model file that has commands of its own, and shares only `show`.
+struct KindEntry {
+  std::string kind;
+  std::string commands;  ///< such as "covey tag"
+  std::string (*describe)(const ModelFile&) = nullptr;
+};
+
+struct RegisterKind {
+  explicit RegisterKind(KindEntry entry);
+};
+
+/// Null unless the model is of such a kind.
+const KindEntry* own_commands_of(const ModelFile& model);
+
 /// For a method that goes by distances: the k of `-k K`, or else the best by `choose_k`, whose
 /// criteria go into `evidence`.
 Index settle_k(const DenseView& rows, const FitRequest& request, const Clusterer& cluster,

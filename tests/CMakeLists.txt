@@ -1,7 +1,7 @@
 # One program for each folder that mirrors a folder of src/.
 file(GLOB folders LIST_DIRECTORIES true CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 if(NOT COVEY_BUILD_IO)
-  list(REMOVE_ITEM folders io)
+  list(REMOVE_ITEM folders io tagging)
 endif()
 if(NOT COVEY_BUILD_SPEECH)
   list(REMOVE_ITEM folders speech)

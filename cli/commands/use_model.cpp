@@ -26,10 +26,7 @@ class SavedModel {
 
   Method& load() {
     file_ = load_model(path_);
-    const std::size_t place = method_for(file_);
-    methods_.resize(methods().size());
-    if (!methods_[place]) methods_[place] = methods()[place].make();
-    return *methods_[place];
+    return *methods_[method_for(file_)];
   }
 
  private:
@@ -185,19 +182,21 @@ class SampleCommand {
 
 class ShowCommand {
  public:
-  void declare(const Options& options) { model_.declare(options); }
+  void declare(const Options& options) { options.add("MODEL", "", path_, "A model file"); }
 
   void run() {
-    const std::string parameters = model_.load().describe(model_.file());
-    const ModelFile& file = model_.file();
+    const ModelFile file = load_model(path_);
+    const KindEntry* own = own_commands_of(file);
+    const std::string parameters =
+        own != nullptr ? own->describe(file) : methods()[method_for(file)].make()->describe(file);
     std::string text = format_fact("Kind", file.kind);
     if (!file.columns.empty()) text += format_fact("Columns", format_list(file.columns));
-    text += format_fact("Scaling", name(file.scaling.kind));
+    if (own == nullptr) text += format_fact("Scaling", name(file.scaling.kind));
     print(text + format_facts(facts_of(file.fit)) + parameters);
   }
 
  private:
-  SavedModel model_;
+  std::string path_;
 };
 
 const Command command(20, [](const Options& covey) {

@@ -1,6 +1,6 @@
 """Fast, exact clustering, mixture models and hidden Markov models."""
 
-from covey import cluster, em, hmm, metrics, mixture
+from covey import cluster, em, hmm, metrics, mixture, tagging
 from covey._choose_k import KChoice, choose_k
 from covey._model_files import load, save
 from covey._report import Report, report
@@ -19,4 +19,5 @@ __all__ = [
     "mixture",
     "report",
     "save",
+    "tagging",
 ]

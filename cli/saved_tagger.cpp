@@ -1,0 +1,37 @@
+#include "saved_tagger.h"
+
+#include <unistd.h>
+
+#include <iostream>
+
+#include "core/require.h"
+#include "covey/tagger_file.h"
+#include "io/text.h"
+#include "text.h"
+
+namespace covey::cli {
+
+Tagger load_tagger(const std::string& path) {
+  const ModelFile file = load_model(path);
+  try {
+    return Tagger(tagger_model(file));
+  } catch (const DataError& error) {
+    fail<DataError>("{}: {}", path, error.what());
+  }
+}
+
+bool input_is_terminal() { return isatty(STDIN_FILENO) != 0; }
+
+std::optional<std::string> read_typed_line() {
+  static const bool prompts = input_is_terminal();
+  if (prompts) print_aside("> ");
+  std::string line;
+  if (!std::getline(std::cin, line)) {
+    if (prompts) print_aside("\n");
+    return {};
+  }
+  if (line.starts_with(io::kByteOrderMark)) line.erase(0, io::kByteOrderMark.size());
+  return line;
+}
+
+}  // namespace covey::cli

@@ -1,0 +1,65 @@
+#include <utility>
+
+#include "core/require.h"
+#include "covey/tagger_file.h"
+#include "io/lines.h"
+#include "io/text.h"
+
+namespace covey {
+namespace {
+
+struct Cells {
+  std::string_view symbol;
+  std::string_view tag;
+};
+
+Cells cells_of(std::string_view line, const io::LineReader& reader) {
+  const auto reject = [&](std::string_view problem) {
+    reader.reject(
+        fmt::format("{} {}; expected a symbol, a tab and a tag", io::excerpt(line), problem));
+  };
+  const std::size_t tab = line.find('\t');
+  if (tab == line.npos) reject("has no tab");
+  if (tab == 0) reject("has no symbol");
+  const std::string_view symbol = line.substr(0, tab);
+  const std::string_view tag = io::trim(line.substr(tab + 1));
+  if (tag.empty()) reject("has no tag");
+  if (tag.find('\t') != tag.npos) reject("has more than two columns");
+  // A space may be a symbol, where the symbols are characters.
+  return {io::trim(symbol).empty() ? symbol : io::trim(symbol), tag};
+}
+
+bool is_header(const Cells& cells) {
+  return io::is_one_of(io::lower_case(cells.symbol), {"observation", "symbol", "token", "word"}) &&
+         io::is_one_of(io::lower_case(cells.tag), {"state", "tag", "label", "pos"});
+}
+
+}  // namespace
+
+TaggedCorpus read_tagged(InputFile& file) {
+  TaggedCorpus corpus;
+  std::vector<std::string> symbols, tags;
+  const auto end_sequence = [&] {
+    corpus.add(std::vector<std::string_view>(symbols.begin(), symbols.end()),
+               std::vector<std::string_view>(tags.begin(), tags.end()));
+    symbols.clear();
+    tags.clear();
+  };
+  io::LineReader reader(file);
+  bool first = true;
+  while (const auto line = reader.next()) {
+    if (io::trim(*line).empty()) {
+      end_sequence();
+      continue;
+    }
+    const Cells cells = cells_of(*line, reader);
+    if (std::exchange(first, false) && is_header(cells)) continue;
+    symbols.emplace_back(cells.symbol);
+    tags.emplace_back(cells.tag);
+  }
+  end_sequence();
+  require<DataError>(corpus.size() > 0, "{} holds no tagged symbols", file.name());
+  return corpus;
+}
+
+}  // namespace covey
