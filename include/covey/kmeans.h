@@ -65,7 +65,8 @@ KMeansFit fit_kmeans(const DataView& data, const KMeansOptions& options, Weights
                      const Execution& execution = {});
 
 /// The rows that greedy k-means++ picks as starting centres. Each is the best of `n_trials`
-/// candidates; 0 means 2 + ln k.
+/// candidates; 0 means 2 + ln k. From 128 k and 4,096 rows on, candidates are judged on a weighted
+/// sample, and 0 means one more.
 std::vector<Index> kmeans_plus_plus(const DataView& data, Index n_clusters, std::uint64_t seed = 0,
                                     int n_trials = 0, Weights weights = {},
                                     const Execution& execution = {});

@@ -12,27 +12,12 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/frame-inl.h"
+#include "kernels/panels-inl.h"
 #include "kernels/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::HWY_NAMESPACE {
 namespace {
-
-using Floats = Vec<float>;
-using Ints = Vec<std::int32_t>;
-constexpr Tag<float> kFloats;
-constexpr Tag<std::int32_t> kInts;
-constexpr Index kPanelRows = kLanes<float>;
-
-// With 32 registers: 16 sums, 4 panels, and the best two so far for each panel.
-constexpr int kTilePanels = kRegisters / 8;
-constexpr int kTileCenters = 4;
-constexpr Index kTileRows = kTilePanels * kPanelRows;
-
-/// Where the first column of the panel that holds `row` starts in a block.
-constexpr Index panel_offset(Index row, Index cols) {
-  return row / kTileRows * kTileRows * cols + row % kTileRows;
-}
 
 /// The arithmetic comes in bursts, between which the hardware's prefetcher falls behind.
 HWY_INLINE void prefetch_column(const float* column) {
@@ -113,9 +98,7 @@ class Margin {
   float factor_;
 };
 
-/// Calls `use(first row, label or kUnsure, best key, second key)` for each panel. A key is a
-/// squared distance with its centre in the bits of `label_mask`; as integers, keys order as
-/// distances do.
+/// Calls `use(first row, label or kUnsure, best key, second key)` for each panel.
 template <class Use>
 HWY_INLINE void for_nearest_two(PanelBlock block, MatrixView<float> centers,
                                 std::span<const Label> candidates, std::int32_t label_mask,
@@ -124,18 +107,12 @@ HWY_INLINE void for_nearest_two(PanelBlock block, MatrixView<float> centers,
   const Ints distance_bits = broadcast(~label_mask);
   for (Index row = 0; row < block.rows; row += kTileRows) {
     const float* panels = block.values + row * block.cols;
-    Ints best[kTilePanels];
-    Ints second[kTilePanels];
+    LowestKeys keys[kTilePanels];
     Floats norms[kTilePanels];
     COVEY_UNROLL
-    for (int p = 0; p < kTilePanels; ++p) {
-      best[p] = second[p] = hn::BitCast(kInts, broadcast(FLT_MAX));
-    }
+    for (LowestKeys& two : keys) two.best = two.second = hn::BitCast(kInts, broadcast(FLT_MAX));
     for_distances(panels, centers, candidates, [&](Index c, int p, Floats distance) HWY_ATTR {
-      const Ints key =
-          hn::OrAnd(broadcast(candidates[c]), hn::BitCast(kInts, distance), distance_bits);
-      second[p] = hn::Min(second[p], hn::Max(best[p], key));
-      best[p] = hn::Min(best[p], key);
+      keys[p].offer(hn::BitCast(kInts, distance), candidates[c], distance_bits);
     });
     COVEY_UNROLL
     for (int p = 0; p < kTilePanels; ++p) norms[p] = broadcast(0.0F);
@@ -149,11 +126,11 @@ HWY_INLINE void for_nearest_two(PanelBlock block, MatrixView<float> centers,
     COVEY_UNROLL
     for (int p = 0; p < kTilePanels; ++p) {
       // False for a row with NaN or one too large for float32, as it should be.
-      const auto sure = hn::Gt(hn::BitCast(kFloats, second[p]),
-                               margin.above(hn::BitCast(kFloats, best[p]), norms[p]));
-      const Ints label = hn::IfThenElse(hn::RebindMask(kInts, sure),
-                                        hn::AndNot(distance_bits, best[p]), broadcast(kUnsure));
-      use(row + p * kPanelRows, label, best[p], second[p]);
+      const auto sure = hn::Gt(hn::BitCast(kFloats, keys[p].second),
+                               margin.above(hn::BitCast(kFloats, keys[p].best), norms[p]));
+      const Ints label = hn::IfThenElse(
+          hn::RebindMask(kInts, sure), hn::AndNot(distance_bits, keys[p].best), broadcast(kUnsure));
+      use(row + p * kPanelRows, label, keys[p].best, keys[p].second);
     }
   }
 }
@@ -207,26 +184,10 @@ void pack_block(RowSet<T> rows, Range range, Frame<T> frame, float* block) {
 void nearest_in_block(PanelBlock block, MatrixView<float> centers,
                       std::span<const Label> candidates, bool flag_changes, Label* labels,
                       Flagged& flagged) {
-  Index count = 0;
-  const auto record = [&](Index row, Ints label, Ints /*best*/, Ints /*second*/) HWY_ATTR {
-    const Index left = block.rows - row;
-    if (left <= 0) return;
-    const bool whole = left >= kPanelRows;
-    const Ints old = whole ? load(labels + row) : load_first(kInts, labels + row, left);
-    auto flag = hn::Eq(label, broadcast(kUnsure));
-    if (flag_changes) flag = hn::Or(flag, hn::Ne(label, old));
-    if (whole) {
-      store(label, labels + row);
-    } else {
-      store_first(kInts, label, labels + row, left);
-      flag = hn::And(flag, hn::FirstN(kInts, left));
-    }
-    store(hn::Compress(hn::Iota(kInts, row), flag), flagged.rows + count);
-    store(hn::Compress(old, flag), flagged.old_labels + count);
-    count += hn::CountTrue(kInts, flag);
-  };
-  for_nearest_two(block, centers, candidates, label_mask_for(centers.rows()), record);
-  flagged.count = count;
+  LabelWriter writer(block.rows, flag_changes, labels, flagged);
+  for_nearest_two(block, centers, candidates, label_mask_for(centers.rows()),
+                  [&](Index row, Ints label, Ints /*best*/, Ints /*second*/)
+                      HWY_ATTR { writer.write(row, label); });
 }
 
 void two_nearest_in_block(PanelBlock block, MatrixView<float> centers, std::span<const Label> all,
@@ -298,7 +259,7 @@ Index centers_near_box(const float* box, MatrixView<float> columns, Index n_cent
     const Ints labels = hn::Iota(kInts, c);
     const auto keep = hn::AndNot(hn::RebindMask(kInts, hn::Gt(load(scratch + c), limit)),
                                  hn::Lt(labels, broadcast(static_cast<Label>(n_centers))));
-    store(hn::Compress(labels, keep), survivors + count);
+    store(compress(labels, keep), survivors + count);
     count += hn::CountTrue(kInts, keep);
   }
   return count;

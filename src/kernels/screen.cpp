@@ -12,6 +12,8 @@
 #define HWY_TARGET_INCLUDE "kernels/screen.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/compress-inl.h"
+#include "kernels/dot-inl.h"
 #include "kernels/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -28,29 +30,6 @@ constexpr int kTilePanels = 2;
 constexpr int kTileCenters = kRegisters / 4;  // half of the registers hold sums
 constexpr Index kTileRows = kTilePanels * kPanelRows;
 constexpr float kUnderflow = 0x1p-100F;
-
-/// Adds the dot product of the codes in each word.
-template <CodeType kType>
-HWY_INLINE Ints add_dot(Ints rows, Ints center, Ints sum) {
-#if HWY_TARGET == HWY_AVX3_DL
-  // Highway 1.0.3 has no such operation, and does not enable the compiler's.
-  if constexpr (kType == CodeType::int8) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(rows.raw), "v"(center.raw));
-  } else {
-    asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(rows.raw), "v"(center.raw));
-  }
-  return sum;
-#elif HWY_TARGET == HWY_SCALAR
-  const auto low = [](Ints word) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(word)); };
-  return sum + low(rows) * low(center) + hn::ShiftRight<16>(rows) * hn::ShiftRight<16>(center);
-#else
-  const hn::Repartition<std::int16_t, Tag<std::int32_t>> codes;
-  Ints odd = hn::Zero(kInts);
-  const Ints even = hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(codes, rows),
-                                                  hn::BitCast(codes, center), hn::Zero(kInts), odd);
-  return sum + hn::RearrangeToOddPlusEven(even, odd);
-#endif
-}
 
 HWY_INLINE IntMask at_most(Floats a, Floats b) { return hn::RebindMask(kInts, hn::Le(a, b)); }
 
@@ -182,7 +161,7 @@ class Screener {
     Index count = 0;
     for (Index i = 0; i < block_.rows; i += kPanelRows) {
       const IntMask wanted = test(i);
-      store(hn::Compress(hn::Iota(kInts, i), wanted), scratch_.rows + count);
+      store(compress(hn::Iota(kInts, i), wanted), scratch_.rows + count);
       count += hn::CountTrue(kInts, wanted);
     }
     return count;
@@ -370,9 +349,9 @@ class Screener {
   HWY_INLINE void push(const Panel& panel, Ints slot, Floats low, Floats limit) {
     const IntMask within = hn::And(panel.valid(), at_most(low, limit));
     const Index at = shortlist_.size;
-    store(hn::Compress(panel.rows(), within), shortlist_.row + at);
-    store(hn::Compress(slot, within), shortlist_.slot + at);
-    store(hn::Compress(low, hn::RebindMask(kFloats, within)), shortlist_.low + at);
+    store(compress(panel.rows(), within), shortlist_.row + at);
+    store(compress(slot, within), shortlist_.slot + at);
+    store(compress(low, hn::RebindMask(kFloats, within)), shortlist_.low + at);
     const Index size = at + hn::CountTrue(kInts, within);
     work_.overflowed |= size > shortlist_.capacity;
     shortlist_.size = std::min(size, shortlist_.capacity);

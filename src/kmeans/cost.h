@@ -21,6 +21,14 @@ constexpr double panel_row(Index cols, double k) {
 constexpr double pack_row(Index cols) { return 4 + static_cast<double>(cols) / 2; }
 constexpr double quantize_row(Index cols) { return 50 + static_cast<double>(cols) * 0.6; }
 
+/// One coded row against `k` centres on the int16 grid, and coding it.
+constexpr double grid_row(Index cols, Index k) {
+  const double values_per_cycle = cols > 384 ? 50 : 58;  // a wider tile leaves the first cache
+  return 3 + static_cast<double>(cols) / 8 +
+         static_cast<double>(round_up(k, 4) * (cols + 6)) / values_per_cycle;
+}
+constexpr double grid_coding(Index cols) { return pack_row(cols) + static_cast<double>(cols) / 10; }
+
 constexpr double screen_pair(kernels::CodeType type, Index cols) {
   return static_cast<double>(kernels::Codes::words(type, cols) + 7) / 30;
 }

@@ -3,59 +3,16 @@
 #include <optional>
 
 #include "kmeans/cost.h"
+#include "kmeans/dense_probe.h"
+#include "kmeans/grid_search.h"
 #include "kmeans/panel_search.h"
 #include "kmeans/screen_search.h"
+#include "kmeans/search_method.h"
 
 namespace covey::kmeans {
 namespace {
 
 using kernels::CodeType;
-
-SearchMethod choose_method(Index rows, Index cols, Index k, Index passes) {
-  constexpr Index kMinScreenCols = 8;
-  constexpr Index kMinInt8Cols = 96;
-  constexpr Index kMinInt8Centers = 48;
-  constexpr Index kMaxInt8Cols = 100'000;  // beyond this the sums could overflow
-  if (cols < kMinScreenCols || cols > kernels::Codes::kMaxCols) return SearchMethod::panels;
-  const bool int8 = kernels::has_int8_dot_product() && cols >= kMinInt8Cols &&
-                    cols <= kMaxInt8Cols && k >= kMinInt8Centers;
-  const CodeType type = int8 ? CodeType::int8 : CodeType::int16;
-  // Bounds typically leave about half of the work of each pass after the first.
-  const double full_passes = 0.5 * static_cast<double>(passes + 1);
-  const double coding_centers = 2 * cost::quantize_row(cols) * k / static_cast<double>(rows);
-  const double screening =
-      cost::quantize_row(cols) + passes * (3 + coding_centers) +
-      full_passes * (cost::screen_visit(type, cols) + k * cost::screen_pair(type, cols));
-  if (cost::pack_row(cols) + passes * cost::panel_row(cols, k) <= screening) {
-    return SearchMethod::panels;
-  }
-  return int8 ? SearchMethod::int8_screen : SearchMethod::int16_screen;
-}
-
-template <class T>
-class DenseProbe final : public Probe {
- public:
-  DenseProbe(const DenseSource<T>& source, PanelSearch<T>& panels)
-      : source_(source), panels_(panels) {}
-
-  void aim(std::span<const Index> points) override {
-    if (points_.rows() < std::ssize(points)) {
-      points_ = Matrix<float>(std::ssize(points), source_.cols());
-    }
-    for (Index p = 0; p < std::ssize(points); ++p) {
-      source_.to_frame(source_.rows().row(points[p]), points_.row(p));
-    }
-  }
-
-  void distances(Index block, std::span<const Label> chosen, float* table) const override {
-    kernels::block_distances(panels_.block(block), points_, chosen, table);
-  }
-
- private:
-  const DenseSource<T>& source_;
-  PanelSearch<T>& panels_;
-  Matrix<float> points_;
-};
 
 template <class T>
 class DenseRows final : public Rows {
@@ -83,22 +40,15 @@ class DenseRows final : public Rows {
   void check_values() const override { source_.check_values(); }
 
   void assign(const Centers& centers, Label* labels, MoveLog* log) override {
-    if (plan_.method == SearchMethod::automatic) {
-      plan_.method = choose_method(size(), cols(), centers.rows(), plan_.passes);
-    }
+    const Index k = centers.rows();
+    if (plan_.method == SearchMethod::automatic) plan_.method = choose_method(shape(k));
     while (plan_.method != SearchMethod::panels) {
-      const bool int8 = plan_.method == SearchMethod::int8_screen;
-      if (!screen_) {
-        panels_.reset();
-        screen_.emplace(source_, int8 ? CodeType::int8 : CodeType::int16, centers.rows(),
-                        plan_.passes > 1, executor());
-      }
-      const auto outcome = screen_->assign(centers, labels, log);
+      const SearchOutcome outcome = coded_search(centers, labels, log);
       add_work(outcome.work);
-      if (!outcome.done || (int8 && outcome.too_coarse) ||
-          outcome.work > 2 * (row_cost(centers.rows()) + cost::quantize_row(cols())) * size()) {
-        screen_.reset();
-        plan_.method = int8 ? SearchMethod::int16_screen : SearchMethod::panels;
+      if (!outcome.done || outcome.too_coarse ||
+          outcome.work > 2 * (row_cost(k) + cost::quantize_row(cols())) * size()) {
+        drop_caches();
+        plan_.method = choose_method(shape(k), plan_.method);
       }
       if (outcome.done) return;
     }
@@ -108,7 +58,8 @@ class DenseRows final : public Rows {
 
   std::string_view method_name() const override {
     if (plan_.method == SearchMethod::int8_screen) return "int8 screen";
-    return plan_.method == SearchMethod::int16_screen ? "int16 screen" : "float32 panels";
+    if (plan_.method == SearchMethod::int16_screen) return "int16 screen";
+    return plan_.method == SearchMethod::int16_grid ? "int16 grid" : "float32 panels";
   }
 
   void two_nearest(const Centers& centers,
@@ -135,26 +86,46 @@ class DenseRows final : public Rows {
   }
 
   std::unique_ptr<Probe> probe(Index passes) override {
+    grid_.reset();
     screen_.reset();
     // Writing a copy costs several passes, unless the iterations will want it anyway.
-    const bool wanted = plan_.passes > 1 &&
-                        choose_method(size(), cols(), passes, plan_.passes) == SearchMethod::panels;
+    const bool wanted = plan_.passes > 1 && choose_method(shape(passes)) == SearchMethod::panels;
     if (wanted || passes > 6) add_work(panels().cache());
     return std::make_unique<DenseProbe<T>>(source_, panels());
   }
 
+  std::unique_ptr<Probe> probe_some(std::vector<Index> members) override {
+    return std::make_unique<PartialProbe<T>>(source_, std::move(members), executor());
+  }
+
   void drop_caches() override {
+    grid_.reset();
     panels_.reset();
     screen_.reset();
   }
 
  private:
+  SearchShape shape(Index k) const { return {size(), cols(), k, plan_.passes}; }
+
+  SearchOutcome coded_search(const Centers& centers, Label* labels, MoveLog* log) {
+    const bool repeated = plan_.passes > 1;
+    if (!grid_ && !screen_) panels_.reset();
+    if (plan_.method == SearchMethod::int16_grid) {
+      if (!grid_) grid_.emplace(source_, repeated, executor());
+      return grid_->assign(centers, labels, log);
+    }
+    const auto type = plan_.method == SearchMethod::int8_screen ? CodeType::int8 : CodeType::int16;
+    if (!screen_) screen_.emplace(source_, type, centers.rows(), repeated, executor());
+    return screen_->assign(centers, labels, log);
+  }
+
   PanelSearch<T>& panels() { return panels_ ? *panels_ : panels_.emplace(source_, executor()); }
 
   DenseSource<T> source_;
   SearchPlan plan_;
   // At most one of these holds a copy of the rows.
   std::optional<PanelSearch<T>> panels_;
+  std::optional<GridSearch<T>> grid_;
   std::optional<ScreenSearch<T>> screen_;
 };
 

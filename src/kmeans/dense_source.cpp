@@ -19,11 +19,21 @@ DenseSource<T>::DenseSource(MatrixView<T> data, MatrixView<double> landmarks) : 
 
 template <class T>
 DenseSource<T>::DenseSource(const DenseSource& parent, std::vector<Index> chosen)
-    : data_(parent.data_), selection_(std::move(chosen)) {
-  if (!parent.selection_.empty()) {
-    for (Index& i : selection_) i = parent.selection_[i];
-  }
+    : DenseSource(parent.in_same_frame(std::move(chosen))) {
   fit_frame(rows(), size());
+}
+
+template <class T>
+DenseSource<T> DenseSource<T>::in_same_frame(std::vector<Index> chosen) const {
+  if (!selection_.empty()) {
+    for (Index& i : chosen) i = selection_[i];
+  }
+  DenseSource some;
+  some.data_ = data_;
+  some.selection_ = std::move(chosen);
+  some.origin_ = origin_;
+  some.scale_ = scale_;
+  return some;
 }
 
 template <class T>

@@ -17,6 +17,9 @@ class DenseSource {
   DenseSource(MatrixView<T> data, MatrixView<double> landmarks);
   DenseSource(const DenseSource& parent, std::vector<Index> chosen);
 
+  /// Some of the rows, where `DenseSource(*this, chosen)` would give them a frame of their own.
+  DenseSource in_same_frame(std::vector<Index> chosen) const;
+
   Index size() const { return selection_.empty() ? data_.rows() : std::ssize(selection_); }
   Index cols() const { return data_.cols(); }
   kernels::RowSet<T> rows() const {
@@ -39,6 +42,7 @@ class DenseSource {
   void check_values() const;
 
  private:
+  DenseSource() = default;
   template <class Point>
   void fit_frame(kernels::RowSet<Point> points, Index count);
 

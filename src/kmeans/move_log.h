@@ -33,6 +33,11 @@ class MoveLog {
     }
     return {moves_.data(), static_cast<std::size_t>(total_)};
   }
+  /// Adds a move of a row that no block has logged. Call it only once all blocks are closed.
+  void add(Move move) {
+    moves();
+    moves_[total_++] = move;
+  }
   /// Call it only after `moves`.
   void clear() { gathered_blocks_ = total_ = 0; }
 

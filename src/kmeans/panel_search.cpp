@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kmeans/cost.h"
+#include "kmeans/search_method.h"
 
 namespace covey::kmeans {
 namespace {

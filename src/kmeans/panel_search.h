@@ -11,9 +11,6 @@ namespace covey::kmeans {
 template <class T>
 class PanelSearch {
  public:
-  /// Boxes rule little out in more dimensions than this.
-  static constexpr Index kMaxBoxCols = 6;
-
   PanelSearch(const DenseSource<T>& source, const Executor& executor);
 
   /// Keeps a packed copy of the rows. Without one, each pass packs them as it goes.

@@ -21,7 +21,7 @@ using kernels::ClusterSums;
 using kernels::TwoNearest;
 
 /// How dense rows find their nearest centre. All give the same labels.
-enum class SearchMethod { automatic, panels, int16_screen, int8_screen };
+enum class SearchMethod { automatic, panels, int16_grid, int16_screen, int8_screen };
 
 struct SearchPlan {
   /// Roughly how many passes will follow. With 1, nothing is cached.
@@ -88,6 +88,8 @@ class Rows {
 
   /// `passes` is how often all rows will be probed.
   virtual std::unique_ptr<Probe> probe(Index passes) = 0;
+  /// Probes only `members`, many times, in the unit of `probe`.
+  virtual std::unique_ptr<Probe> probe_some(std::vector<Index> members) = 0;
   /// Frees whatever can be rebuilt.
   virtual void drop_caches() = 0;
   /// Takes ownership of the data that these rows view.

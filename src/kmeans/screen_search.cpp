@@ -182,8 +182,7 @@ Index ScreenSearch<T>::settle(const kernels::ScreenBlock& block, Index first_row
 }
 
 template <class T>
-typename ScreenSearch<T>::Outcome ScreenSearch<T>::assign(const Centers& centers, Label* labels,
-                                                          MoveLog* log) {
+SearchOutcome ScreenSearch<T>::assign(const Centers& centers, Label* labels, MoveLog* log) {
   if (!centers_.update(centers, executor_)) return {};
   const kernels::ScreenCenters coded_centers = centers_.view();
   const bool bounds_hold = centers_.continues() && log != nullptr;
@@ -247,7 +246,8 @@ typename ScreenSearch<T>::Outcome ScreenSearch<T>::assign(const Centers& centers
   return {.done = true,
           .work = screening + visiting + rechecking + row_cost * source_.size() +
                   2 * cost::quantize_row(cols) * centers.rows(),
-          .too_coarse = rechecking > 1.5 * (screening + visiting) + row_cost * source_.size()};
+          .too_coarse = type_ == CodeType::int8 &&
+                        rechecking > 1.5 * (screening + visiting) + row_cost * source_.size()};
 }
 
 template class ScreenSearch<float>;

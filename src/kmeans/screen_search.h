@@ -5,6 +5,7 @@
 #include "kernels/screen.h"
 #include "kmeans/coded_centers.h"
 #include "kmeans/dense_source.h"
+#include "kmeans/search_method.h"
 
 namespace covey::kmeans {
 
@@ -15,21 +16,11 @@ namespace covey::kmeans {
 template <class T>
 class ScreenSearch {
  public:
-  struct Outcome {
-    /// False if the codes cannot tell the centres apart, or cannot be made. With a log, the labels
-    /// are then unchanged. The search cannot be used again.
-    bool done = false;
-    double work = 0;
-    /// Whether a finer code would have saved more in float64 distances than it costs.
-    bool too_coarse = false;
-  };
-
   /// Unless `repeated`, there is one pass, and nothing is kept.
   ScreenSearch(const DenseSource<T>& source, kernels::CodeType type, Index k, bool repeated,
                const Executor& executor);
 
-  kernels::CodeType type() const { return type_; }
-  Outcome assign(const Centers& centers, Label* labels, MoveLog* log);
+  SearchOutcome assign(const Centers& centers, Label* labels, MoveLog* log);
 
  private:
   /// Codes and bounds for some blocks.

@@ -12,130 +12,194 @@ namespace {
 
 using kernels::kBlockRows;
 
-/// Greedy k-means++ in one pass over the rows for each centre.
+/// Rows that centres are drawn from, each with its weight and its squared distance to the nearest
+/// centre so far. Their product is the row's mass, and the sum of the masses is the potential.
 ///
-/// A pass scores the candidates, and on the way lowers `closest_` for the previous winner. So the
-/// draw between two passes sees block sums that include that winner, but rows that do not; it
-/// measures the winner again, only in the blocks that it lands in.
-class PlusPlus {
+/// `add_best` takes one pass, which scores the candidates and on the way applies the previous
+/// winner. So a draw sees block sums that include the last winner, but rows that do not; it
+/// measures that winner again, only in the block that it lands in.
+class Pool {
  public:
-  PlusPlus(Rows& rows, Index k, int n_trials)
-      : rows_(rows),
-        probe_(rows.probe(k)),
-        n_trials_(n_trials),
-        n_blocks_(divide_up(rows.size(), kBlockRows)),
-        closest_(n_blocks_ * kBlockRows, kFar),
-        weights_((rows.weights().empty() ? 1 : n_blocks_) * kBlockRows, 1),
-        block_sums_(n_blocks_, n_trials),
-        cumulative_(n_blocks_),
-        places_(n_trials + 1),
-        tables_(rows.executor()) {
-    std::iota(places_.begin(), places_.end(), 0);
-    std::fill(closest_.begin() + rows.size(), closest_.end(), 0);  // the padding counts for nothing
+  /// All the rows, before any centre.
+  Pool(Rows& rows, Index passes) : Pool(rows, {}, passes, !rows.weights().empty()) {
     if (rows.weights().empty()) return;
     const double heaviest = std::ranges::max(rows.weights());
-    for (Index i = 0; i < rows.size(); ++i)
+    for (Index i = 0; i < rows.size(); ++i) {
       weights_[i] = static_cast<float>(rows.weight(i) / heaviest);
+    }
   }
 
-  std::vector<Index> choose(Index k, Random& random) {
-    std::vector<Index> chosen = random_rows(rows_, 1, random);
-    // The last centre, then the candidates for the next.
-    std::vector<Index> points = {chosen[0], chosen[0]};
-    Label winner = score(points);
-    if (!(cumulative_.back() < kFar)) rows_.check_values();
-    points.resize(n_trials_ + 1);
-    std::vector<double> shares(n_trials_);
-    while (std::ssize(chosen) < k) {
-      if (k > 2) rows_.executor().report({"seeding", std::ssize(chosen), k});
-      points[0] = chosen.back();
-      for (double& share : shares) share = random.uniform();
-      const Index draws_per_task = cost::task_size(4 * kBlockRows * rows_.row_cost(1));
-      rows_.executor().for_blocks(n_trials_, draws_per_task, [&](Range trials) {
-        for (Index t = trials.begin; t < trials.end; ++t) points[t + 1] = draw(winner, shares[t]);
-      });
-      winner = score(points);
-      chosen.push_back(points[winner]);
+  /// `count` rows drawn by their masses, and weighted so that all have the same. Call it after
+  /// `add`.
+  Pool sample(Index count, Random& random) {
+    std::vector<double> shares(count);
+    for (Index s = 0; s < count; ++s) shares[s] = (s + random.uniform()) / count;
+    std::vector<Index> members(count);
+    rows_.executor().for_blocks(count, 256, [&](Range range) {
+      for (Index s = range.begin; s < range.end; ++s) members[s] = draw(shares[s]);
+    });
+    Pool few(rows_, std::move(members), 0, true);
+    for (Index s = 0; s < count; ++s) {
+      few.closest_[s] = closest_[few.members_[s]];
+      few.weights_[s] = 1 / std::max(few.closest_[s], 1 / kFar);
     }
-    return chosen;
+    few.add({&last_, 1});
+    return few;
+  }
+
+  double potential() const { return cumulative_.back(); }
+
+  void add(std::span<const Index> centers) {
+    const Index count = std::ssize(centers);
+    for (Index first = 0; first < count; first += kMostAtOnce) {
+      pass(centers.subspan(first, std::min(kMostAtOnce, count - first)), 0);
+    }
+    if (!(potential() < kFar)) rows_.check_values();
+    last_ = centers.back();
+    unapplied_.reset();
+  }
+
+  /// Adds the one of `n_trials` drawn rows that leaves the lowest potential, and returns it.
+  Index add_best(Index n_trials, Random& random) {
+    std::vector<double> shares(n_trials);
+    for (double& share : shares) share = random.uniform();
+    std::vector<Index> points(n_trials + 1, last_);
+    const Index draws_per_task = cost::task_size(4 * kBlockRows * rows_.row_cost(1));
+    rows_.executor().for_blocks(n_trials, draws_per_task, [&](Range trials) {
+      for (Index t = trials.begin; t < trials.end; ++t) points[t + 1] = draw(shares[t]);
+    });
+    unapplied_ = static_cast<Label>(1 + pass(points, n_trials));
+    return last_ = points[*unapplied_];
   }
 
  private:
   /// Stands for any distance that float32 cannot sum.
   static constexpr float kFar = 0x1p100F;
+  /// So that their table stays in the first cache.
+  static constexpr Index kMostAtOnce = 64;
+
+  Pool(Rows& rows, std::vector<Index> members, Index passes, bool weighted)
+      : rows_(rows),
+        members_(std::move(members)),
+        size_(members_.empty() ? rows.size() : std::ssize(members_)),
+        n_blocks_(divide_up(size_, kBlockRows)),
+        probe_(members_.empty() ? rows.probe(passes) : rows.probe_some(members_)),
+        closest_(n_blocks_ * kBlockRows, kFar),
+        weights_((weighted ? n_blocks_ : 1) * kBlockRows, 1),
+        cumulative_(n_blocks_),
+        tables_(rows.executor()) {
+    std::fill(closest_.begin() + size_, closest_.end(), 0);  // the padding counts for nothing
+  }
 
   const float* weights(Index block) const {
-    return &weights_[rows_.weights().empty() ? 0 : block * kBlockRows];
+    return &weights_[weights_.size() > kBlockRows ? block * kBlockRows : 0];
   }
-  float* table() { return tables_.local((n_trials_ + 1) * kBlockRows).data(); }
 
-  /// Returns the place of the best candidate, and sets `cumulative_` from its block sums.
-  Label score(std::span<const Index> points) {
-    const Index n_candidates = std::ssize(points) - 1;
+  /// Makes centres of all `points` but the last `n_candidates`. Returns the best of those, if any,
+  /// and sets `cumulative_` as if it were a centre too.
+  Index pass(std::span<const Index> points, Index n_candidates) {
+    const Index n_centers = std::ssize(points) - n_candidates;
+    const Index n_sums = std::max<Index>(n_candidates, 1);
+    if (block_sums_.cols() != n_sums) block_sums_ = Matrix<float>(n_blocks_, n_sums);
+    std::vector<Label> places(points.size());
+    std::iota(places.begin(), places.end(), 0);
     probe_->aim(points);
-    const double block_cost = kBlockRows * rows_.row_cost(n_candidates + 1);
+    const double block_cost = kBlockRows * rows_.row_cost(std::ssize(points));
     rows_.executor().for_blocks(n_blocks_, cost::task_size(block_cost), [&](Range blocks) {
-      float* distances = table();
+      Buffer<float>& table = tables_.local();
+      const Index table_size = std::ssize(points) * kBlockRows;
+      if (table.size() < table_size) table = Buffer<float>(table_size);
       for (Index block = blocks.begin; block < blocks.end; ++block) {
         float* closest = &closest_[block * kBlockRows];
         for (Index i = 0; i < kBlockRows; i += 16) __builtin_prefetch(closest + i);
-        probe_->distances(block, std::span(places_).first(points.size()), distances);
-        kernels::lower_closest(distances, closest);
-        kernels::potentials(distances + kBlockRows, n_candidates, closest, weights(block),
-                            block_sums_.row(block));
+        probe_->distances(block, places, table.data());
+        for (Index c = 0; c < n_centers; ++c)
+          kernels::lower_closest(&table[c * kBlockRows], closest);
+        kernels::potentials(n_candidates > 0 ? &table[n_centers * kBlockRows] : closest, n_sums,
+                            closest, weights(block), block_sums_.row(block));
       }
     });
     rows_.add_work(block_cost * n_blocks_);
 
-    totals_.assign(n_candidates, 0);
+    std::vector<double> totals(n_sums);
     for (Index block = 0; block < n_blocks_; ++block) {
-      for (Index c = 0; c < n_candidates; ++c) totals_[c] += block_sums_(block, c);
+      for (Index c = 0; c < n_sums; ++c) totals[c] += block_sums_(block, c);
     }
-    const Index best = std::ranges::min_element(totals_) - totals_.begin();
+    const Index best = std::ranges::min_element(totals) - totals.begin();
     double sum = 0;
     for (Index block = 0; block < n_blocks_; ++block) {
       cumulative_[block] = sum += block_sums_(block, best);
     }
-    return static_cast<Label>(best + 1);
+    return best;
   }
 
-  /// The row at which the running sum of weight x distance reaches `share` of its total.
-  Index draw(Label winner, double share) {
+  /// The row at which the running sum of the masses reaches `share` of the potential.
+  Index draw(double share) const {
     // With nothing left to cover, every row is on a centre.
-    if (cumulative_.back() == 0) return static_cast<Index>(share * rows_.size());
-    double target = share * cumulative_.back();
+    if (potential() == 0) return static_cast<Index>(share * rows_.size());
+    double target = std::min(share * potential(), std::nextafter(potential(), 0));
     const Index block = std::ranges::upper_bound(cumulative_, target) - cumulative_.begin();
     if (block > 0) target -= cumulative_[block - 1];
-    const Index first = block * kBlockRows;
-    float* distances = table();
-    probe_->distances(block, std::span(&winner, 1), distances);
-    Index drawn = first;
-    for (Index i = first; i < first + kBlockRows && target >= 0; ++i) {
-      const float mass = std::min(closest_[i], distances[i - first]) * weights(block)[i - first];
+    const float* closest = &closest_[block * kBlockRows];
+    float lowered[kBlockRows];
+    if (unapplied_) {
+      probe_->distances(block, std::span(&*unapplied_, 1), lowered);
+      for (Index i = 0; i < kBlockRows; ++i) lowered[i] = std::min(closest[i], lowered[i]);
+      closest = lowered;
+    }
+    Index drawn = 0;
+    for (Index i = 0; i < kBlockRows && target >= 0; ++i) {
+      const float mass = closest[i] * weights(block)[i];
       if (mass > 0) drawn = i;
       target -= mass;
     }
-    return drawn;
+    drawn += block * kBlockRows;
+    return members_.empty() ? drawn : members_[drawn];
   }
 
   Rows& rows_;
-  std::unique_ptr<Probe> probe_;
-  int n_trials_;
+  std::vector<Index> members_;  ///< empty for all the rows
+  Index size_;
   Index n_blocks_;
+  std::unique_ptr<Probe> probe_;
   Buffer<float> closest_;
   Buffer<float> weights_;
   Matrix<float> block_sums_;
-  std::vector<double> totals_;
   std::vector<double> cumulative_;
-  std::vector<Label> places_;
+  Index last_ = 0;
+  std::optional<Label> unapplied_;  ///< the last winner's place among the probe's points
   PerWorker<Buffer<float>> tables_;
 };
 
 }  // namespace
 
 std::vector<Index> plus_plus_rows(Rows& rows, Index k, int n_trials, Random& random) {
-  if (n_trials == 0) n_trials = 2 + static_cast<int>(std::log(static_cast<double>(k)));
-  return PlusPlus(rows, k, n_trials).choose(k, random);
+  const Index sample_size = std::max<Index>(2048, 64 * k);
+  const bool sampled = rows.size() >= 2 * sample_size;
+  // One more trial makes up for judging them on a sample.
+  if (n_trials == 0) n_trials = 2 + static_cast<int>(std::log(static_cast<double>(k))) + sampled;
+  std::vector<Index> chosen = random_rows(rows, 1, random);
+  const auto extend = [&](Pool& pool, double lowest_potential) {
+    while (std::ssize(chosen) < k && pool.potential() >= lowest_potential) {
+      if (k > 2) rows.executor().report({"seeding", std::ssize(chosen), k});
+      chosen.push_back(pool.add_best(n_trials, random));
+    }
+  };
+
+  Pool all(rows, sampled ? 2 : k);
+  // A sample stands for the rows until the potential has fallen so far that rows which it lacks
+  // could hold much of the rest.
+  for (std::size_t applied = 0; applied == 0 || std::ssize(chosen) < k;) {
+    all.add(std::span(chosen).subspan(applied));
+    applied = chosen.size();
+    if (sampled && all.potential() > 0 && k > 1) {
+      Pool few = all.sample(sample_size, random);
+      extend(few, few.potential() / 4);
+    } else {
+      extend(all, 0);
+    }
+  }
+  return chosen;
 }
 
 std::vector<Index> random_rows(const Rows& rows, Index count, Random& random) {

@@ -8,7 +8,8 @@
 namespace covey::kmeans {
 
 /// Greedy k-means++: each centre is the best of `n_trials` rows, drawn in proportion to weight
-/// times squared distance from the centres so far. 0 trials means 2 + ln k.
+/// times squared distance from the centres so far. 0 trials means about 2 + ln k. Many rows
+/// are stood in for by a sample, which is drawn again as the centres cover them.
 std::vector<Index> plus_plus_rows(Rows& rows, Index k, int n_trials, Random& random);
 
 /// Different rows, drawn in proportion to their weights.

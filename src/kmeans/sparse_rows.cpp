@@ -111,14 +111,19 @@ class SparseRows final : public Rows {
   }
 
   std::unique_ptr<Probe> probe(Index /*passes*/) override {
-    return std::make_unique<SparseProbe>(*this);
+    return std::make_unique<SparseProbe>(*this, std::vector<Index>());
+  }
+  std::unique_ptr<Probe> probe_some(std::vector<Index> members) override {
+    return std::make_unique<SparseProbe>(*this, std::move(members));
   }
   void drop_caches() override { centers_ = {}; }
 
  private:
   class SparseProbe final : public Probe {
    public:
-    explicit SparseProbe(const SparseRows& rows) : rows_(rows) {}
+    /// No `members` stands for all rows.
+    SparseProbe(const SparseRows& rows, std::vector<Index> members)
+        : rows_(rows), members_(std::move(members)) {}
 
     void aim(std::span<const Index> points) override {
       if (points_.rows() != std::ssize(points)) points_ = Centers(std::ssize(points), rows_.cols());
@@ -132,7 +137,9 @@ class SparseRows final : public Rows {
       std::vector<double> all(prepared_.padded_count());
       for (Index r = 0; r < kBlockRows; ++r) {
         const Index i = block * kBlockRows + r;
-        if (i < rows_.size()) prepared_.distances(rows_.row(i), all.data());
+        if (i < (members_.empty() ? rows_.size() : std::ssize(members_))) {
+          prepared_.distances(rows_.row(members_.empty() ? i : members_[i]), all.data());
+        }
         for (Index c = 0; c < std::ssize(chosen); ++c) {
           table[c * kBlockRows + r] = static_cast<float>(all[chosen[c]] * scale);
         }
@@ -141,6 +148,7 @@ class SparseRows final : public Rows {
 
    private:
     const SparseRows& rows_;
+    std::vector<Index> members_;
     Centers points_;
     SparseCenters prepared_;
   };

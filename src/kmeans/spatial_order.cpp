@@ -4,31 +4,17 @@
 #include <cmath>
 #include <numeric>
 
-#include "kmeans/cost.h"
-#include "kmeans/panel_search.h"
+#include "kmeans/search_method.h"
 
 namespace covey::kmeans {
 namespace {
-
-constexpr Index kMaxCols = PanelSearch<float>::kMaxBoxCols;
-
-bool sorting_pays(Index rows, Index cols, Index k, Index passes) {
-  if (cols > kMaxCols) return false;
-  // A block's box, widened by a cluster on each side, covers about this share of the centres.
-  const double root = 1 / static_cast<double>(cols);
-  const double side = 1.5 * std::pow(static_cast<double>(kernels::kBlockRows) / rows, root) +
-                      1.2 * std::pow(1 / static_cast<double>(k), root);
-  const double saved = (0.95 - std::pow(side, cols)) * k * cost::panel_pair(cols);
-  constexpr double kSortCycles = 60;
-  return saved * passes > kSortCycles;
-}
 
 /// Numbers the cells of a grid along a Z-shaped curve. Each bit halves whichever column is widest.
 class Grid {
  public:
   template <class T>
   Grid(MatrixView<T> data, int bits) : cols_(data.cols()) {
-    double widths[kMaxCols];
+    double widths[kMaxBoxCols];
     for (Index j = 0; j < cols_; ++j) {
       // The range of a sample, so that a few outliers do not squeeze all else into one cell.
       constexpr Index kSamples = 256;
@@ -69,10 +55,10 @@ class Grid {
 
  private:
   Index cols_;
-  double low_[kMaxCols];
-  double scale_[kMaxCols];
-  double last_cell_[kMaxCols];
-  std::vector<std::uint32_t> cell_bits_[kMaxCols];
+  double low_[kMaxBoxCols];
+  double scale_[kMaxBoxCols];
+  double last_cell_[kMaxBoxCols];
+  std::vector<std::uint32_t> cell_bits_[kMaxBoxCols];
 };
 
 template <class T>
@@ -102,11 +88,11 @@ std::vector<Index> sort_by_cell(const CsrView<T>& /*data*/, const Executor& /*ex
 OrderedRows::OrderedRows(const DataView& data, Weights weights, KMeansMetric metric, Index k,
                          SearchPlan plan, const Executor& executor, MatrixView<double> landmarks)
     : original_(make_rows(data, weights, metric, plan, executor, landmarks)) {
-  if (metric == KMeansMetric::cosine || !sorting_pays(data.rows(), data.cols(), k, plan.passes)) {
+  if (metric == KMeansMetric::cosine || !sorting_pays({data.rows(), data.cols(), k, plan.passes})) {
     return;
   }
   order_ = data.visit([&](const auto& view) { return sort_by_cell(view, executor); });
-  if (!order_.empty()) sorted_ = original_->subset(order_, plan);
+  if (!order_.empty()) sorted_ = original_->subset(order_, {plan.passes, SearchMethod::panels});
 }
 
 std::vector<Label> OrderedRows::restore(std::vector<Label> labels) const {

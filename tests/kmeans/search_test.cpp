@@ -113,6 +113,29 @@ TEST(Search, Panels) {
   check_method<double>(SearchMethod::panels, shapes);
 }
 
+TEST(Search, Grid) {
+  const auto shapes = {Shape{5, 1, 1}, {600, 3, 8}, {900, 8, 127}, {300, 33, 2}, {333, 201, 70}};
+  check_method<float>(SearchMethod::int16_grid, shapes);
+  check_method<double>(SearchMethod::int16_grid, shapes);
+}
+
+TEST(Search, TheGridCopesWithCentersOutsideIt) {
+  testing::on_every_instruction_set([] {
+    const Executor executor({2});
+    Random random(11);
+    for (const double stretch : {1.2, 2.0, 50.0, 1e12}) {
+      const Matrix<float> data = make_data<float>(Kind::uniform, 4000, 3, random);
+      const auto rows =
+          make_rows(data, {}, KMeansMetric::euclidean, {1, SearchMethod::int16_grid}, executor);
+      Centers centers(6, 3);
+      for (double& value : centers.values()) value = 0.5 + stretch * random.normal();
+      std::vector<Label> labels(data.rows());
+      rows->assign(centers, labels.data(), nullptr);
+      EXPECT_TRUE(are_nearest(data, centers, labels, 0)) << stretch;
+    }
+  });
+}
+
 TEST(Search, Screens) {
   const auto shapes = {Shape{5, 1, 2}, {600, 9, 5}, {900, 33, 150}, {333, 201, 70}};
   for (const SearchMethod method : {SearchMethod::int16_screen, SearchMethod::int8_screen}) {
@@ -121,14 +144,16 @@ TEST(Search, Screens) {
   }
 }
 
-TEST(Search, AScreenKeepsGoingOnOrdinaryData) {
+TEST(Search, CodesKeepGoingOnOrdinaryData) {
   Random random(1);
-  const Matrix<float> data = make_data<float>(Kind::blobs, 3000, 300, random);
-  testing::on_every_instruction_set([&] {
-    const KMeansFit fit = fit_kmeans(data, {.n_clusters = 100, .effort = 0});
-    EXPECT_TRUE(fit.summary.method.ends_with("screen")) << fit.summary.method;
-    EXPECT_EQ(fit.labels, reference::nearest(data, fit.model.centers));
-  });
+  for (const auto& [cols, method] : {std::pair(16, "grid"), std::pair(300, "screen")}) {
+    const Matrix<float> data = make_data<float>(Kind::blobs, 3000, cols, random);
+    testing::on_every_instruction_set([&, expected = method] {
+      const KMeansFit fit = fit_kmeans(data, {.n_clusters = 100, .effort = 0});
+      EXPECT_TRUE(fit.summary.method.ends_with(expected)) << fit.summary.method;
+      EXPECT_EQ(fit.labels, reference::nearest(data, fit.model.centers));
+    });
+  }
 }
 
 TEST(Search, BoundingBoxesOfSortedRows) {
