@@ -1,8 +1,8 @@
 #include "core/buffer.h"
 
-#include <sys/mman.h>
-
 #include <new>
+
+#include "core/memory.h"
 
 namespace covey {
 
@@ -14,10 +14,7 @@ void* allocate_aligned(std::size_t bytes) {
   if (posix_memalign(&memory, huge ? kHugePage : kCacheLine, std::max(bytes, kCacheLine)) != 0) {
     throw std::bad_alloc();
   }
-#ifdef MADV_HUGEPAGE
-  // Faulting in 4 KB pages costs more than a pass over the data.
-  if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
+  if (huge) prefer_huge_pages(memory, bytes);
   return memory;
 }
 

@@ -9,8 +9,10 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <fstream>
 #include <memory>
 
+#include "core/cpu_quota.h"
 #include "core/require.h"
 
 namespace covey {
@@ -93,7 +95,9 @@ int usable_threads(int requested) {
 }  // namespace
 
 int default_thread_count() {
-  static const int cpus = tbb::info::default_concurrency();
+  static const int cpus =
+      std::min(tbb::info::default_concurrency(),
+               read_cpu_quota(std::ifstream("/sys/fs/cgroup/cpu.max")).value_or(kMaxThreads));
   const char* text = std::getenv("OMP_NUM_THREADS");
   const long cap = text == nullptr ? 0 : std::strtol(text, nullptr, 10);
   return cap > 0 && cap < cpus ? static_cast<int>(cap) : cpus;

@@ -1,7 +1,9 @@
 #include "core/executor.h"
 
 #include <numeric>
+#include <sstream>
 
+#include "core/cpu_quota.h"
 #include "support/testing.h"
 
 namespace covey {
@@ -19,6 +21,13 @@ TEST(Executor, SumsHaveTheSameBitsForAnyThreadCount) {
   EXPECT_NEAR(total(1), std::accumulate(values.begin(), values.end(), 0.0), 1e-3);
   EXPECT_EQ(total(1), total(2));
   EXPECT_EQ(total(1), total(5));
+}
+
+TEST(Executor, AContainersQuotaIsRoundedUp) {
+  EXPECT_EQ(read_cpu_quota(std::istringstream("200000 100000\n")), 2);
+  EXPECT_EQ(read_cpu_quota(std::istringstream("50000 100000\n")), 1);
+  EXPECT_EQ(read_cpu_quota(std::istringstream("max 100000\n")), std::nullopt);
+  EXPECT_EQ(read_cpu_quota(std::istringstream("")), std::nullopt);
 }
 
 TEST(Executor, NestedLoopsLeaveAWorkersScratchAlone) {
