@@ -155,6 +155,11 @@ std::vector<Index> Dataset::choose_columns(bool (*suits)(const Column&),
     fail<DataError>("{} has no column of measurements: {}. --columns names those to use",
                     file_.name(), format_list(kinds));
   }
+  for (const Index j : chosen) {
+    const Column& column = table().columns()[j];
+    require<DataError>(count || column.type != ColumnType::empty, "column {} of {} has no values",
+                       io::excerpt(column.name), file_.name());
+  }
   require<DataError>(!count || std::ssize(chosen) == count,
                      "{} has {} to use; the model expects {}", file_.name(),
                      io::count_of(std::ssize(chosen), "column"), count.value_or(0));

@@ -76,6 +76,13 @@ Options Options::group(const std::string& heading) const {
   return options;
 }
 
+std::optional<std::string> Options::any_given() const {
+  for (const CLI::Option* option : app_->parse_order()) {
+    if (option->get_group() == heading_) return option->get_name();
+  }
+  return std::nullopt;
+}
+
 void Options::on_run(std::function<void()> run) const { app_->callback(std::move(run)); }
 
 void Options::add_setter(const std::string& name, const std::string& value_name, Setter set,

@@ -37,6 +37,8 @@ class Options {
   Options subcommand(const std::string& name, const std::string& help) const;
   /// The same command, under a heading in its help.
   Options group(const std::string& heading) const;
+  /// The name of an option that the arguments gave under this heading, if any.
+  std::optional<std::string> any_given() const;
   /// What the command does, once its arguments are parsed.
   void on_run(std::function<void()> run) const;
 

@@ -1,6 +1,7 @@
 #include "outputs.h"
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 
 #include "core/require.h"
@@ -45,13 +46,18 @@ void check_outputs(const std::vector<std::string>& outputs,
 
 OutputFile& Outputs::open(const std::string& path) {
   erase_progress();
-  if (path != "-") unwind_on_signals();
+  if (path != "-") {
+    unwind_on_signals();
+    // A reader that stops early must not end the program in silence while this file is unfinished.
+    std::signal(SIGPIPE, SIG_IGN);
+  }
   return files_.emplace_back(path);
 }
 
 void Outputs::commit() {
   check_signals();
   for (OutputFile& file : files_) file.commit();
+  std::signal(SIGPIPE, SIG_DFL);
   erase_progress();
 }
 

@@ -17,7 +17,8 @@ class SavedModel {
   void declare_method_options(Verb verb, const Options& options) {
     for (const MethodEntry& entry : methods()) {
       methods_.push_back(entry.make());
-      methods_.back()->add_options(verb, options.group("Options for " + entry.name + " models"));
+      groups_.push_back(options.group("Options for " + entry.name + " models"));
+      methods_.back()->add_options(verb, groups_.back());
     }
   }
 
@@ -26,13 +27,21 @@ class SavedModel {
 
   Method& load() {
     file_ = load_model(path_);
-    return *methods_[method_for(file_)];
+    const std::size_t place = method_for(file_);
+    for (std::size_t other = 0; other < groups_.size(); ++other) {
+      const std::optional<std::string> option = groups_[other].any_given();
+      require<ParameterError>(other == place || !option,
+                              "{} is for {} models, and {} holds a {} model", option.value_or(""),
+                              methods()[other].name, path_, file_.kind);
+    }
+    return *methods_[place];
   }
 
  private:
   std::string path_;
   ModelFile file_;
   std::vector<std::unique_ptr<Method>> methods_;
+  std::vector<Options> groups_;  ///< each method's options
 };
 
 /// Where the results for each row go: alone, or beside the input's own columns.

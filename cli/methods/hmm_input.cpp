@@ -129,8 +129,6 @@ void SequenceInput::read_table(const SequenceArguments& arguments, SavedHmm& mod
   if (family_ == Family::categorical) {
     const std::vector<Categories>& columns = data_.symbols(count);
     for (std::size_t c = model.symbols.size(); c < columns.size(); ++c) {
-      require<DataError>(!columns[c].names.empty(), "column {} of {} has no values",
-                         io::excerpt(data_.column_names()[c]), data_.file().name());
       model.symbols.push_back(symbols_of(columns[c].names));
     }
     rows = codes_ = encode(data_, columns, model.symbols, model.unknown_is_missing);

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/memory.h"
 #include "core/require.h"
 #include "hmm/call.h"
 #include "hmm/observations.h"
@@ -11,6 +12,8 @@ namespace {
 Forecast forecast_from(const HmmModel& model, std::vector<double> next, Index steps) {
   require<ParameterError>(steps > 0, "the number of steps is {}; expected 1 or more", steps);
   const Matrix<double> means = expected_observations(model.emission);
+  check_memory(8.0 * steps * (model.n_states() + means.cols()), "the forecast",
+               "ask for fewer steps");
   Forecast forecast{{steps, model.n_states()}, {steps, means.cols()}};
   for (Index t = 0; t < steps; ++t) {
     if (t > 0) next = step_forward(model.chain.transitions, next);

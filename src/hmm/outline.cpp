@@ -183,8 +183,10 @@ Outline complete_outline(const HmmModel& given, const Sequences& data, const Hmm
   MarkovChain& chain = outline.model.chain;
   if (!outline.has_transitions) {
     const Topology& topology = options.topology;
-    check_size(states,
-               std::min(states, topology.back.value_or(states) + topology.ahead.value_or(states)),
+    const auto reach = [&](std::optional<Index> jump) {
+      return std::clamp<Index>(jump.value_or(states), 0, states);
+    };
+    check_size(states, std::min(states, reach(topology.back) + reach(topology.ahead)),
                "transitions");
     MarkovChain plain = make_chain(states, topology);
     chain.transitions = std::move(plain.transitions);
