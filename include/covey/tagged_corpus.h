@@ -1,10 +1,9 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "covey/matrix.h"
@@ -23,11 +22,16 @@ class Vocabulary {
   Index size() const { return std::ssize(names_); }
 
  private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
+  struct Slot {
+    std::uint32_t hash = 0;
+    Label number = kAbsent;
   };
+  /// The slot that holds `name`, or the free one where it belongs.
+  std::size_t place_of(std::string_view name, std::uint32_t hash) const;
+
   std::vector<std::string> names_;
-  std::unordered_map<std::string, Label, Hash, std::equal_to<>> numbers_;
+  // Open addressing: with std::unordered_map, looking up took as long as all the rest of tagging.
+  std::vector<Slot> slots_ = std::vector<Slot>(8);
 };
 
 /// Sequences of symbols, each with its tag. Takes 8 bytes for each.

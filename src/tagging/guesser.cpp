@@ -53,12 +53,16 @@ void for_each_ending(std::string_view symbol, std::string_view lower, const Use&
 
 }  // namespace
 
+void add_share(std::vector<TagShare>& shares, Label tag, double share) {
+  const auto found = std::ranges::find(shares, tag, &TagShare::tag);
+  if (found == shares.end()) return shares.push_back({tag, share});
+  found->share += share;
+}
+
 void Guesser::Tallies::add(std::string_view key, Label tag, double weight) {
   const Label place = keys_.add(key);
   counts_.resize(keys_.size());
-  std::vector<TagShare>& counts = counts_[place];
-  const auto found = std::ranges::find(counts, tag, &TagShare::tag);
-  (found == counts.end() ? counts.emplace_back(tag, 0) : *found).share += weight;
+  add_share(counts_[place], tag, weight);
 }
 
 bool Guesser::Tallies::blend(std::string_view key, double prior,
@@ -72,8 +76,10 @@ bool Guesser::Tallies::blend(std::string_view key, double prior,
   return true;
 }
 
-Guesser::Guesser(const TaggerModel& model, std::span<const double> totals)
-    : prior_(model.tags.size()) {
+Guesser::Guesser(const TaggerModel& model) : prior_(model.tags.size()) {
+  std::vector<double> totals(model.symbols.size());
+  for (const auto& [symbol, tag, count] : model.emissions)
+    totals[symbol] += static_cast<double>(count);
   const double rare = std::max(kRareCount, std::ranges::min(totals));
   for (const auto& [symbol, tag, count] : model.emissions) {
     const std::string lower = io::lower_case(model.symbols[symbol]);
@@ -98,6 +104,7 @@ std::vector<TagShare> Guesser::guess(std::string_view symbol) const {
   cases_.blend(lower, kCasePrior, shares);
   const double least = kLeastShare * std::ranges::max(shares);
   std::vector<TagShare> likely;
+  likely.reserve(std::min(shares.size(), kMostTags));
   for (Label tag = 0; tag < std::ssize(shares); ++tag) {
     if (shares[tag] >= least) likely.push_back({tag, shares[tag]});
   }

@@ -9,11 +9,13 @@ struct TagShare {
   double share = 0;
 };
 
+/// Adds to the tag's entry, which is made if there is none.
+void add_share(std::vector<TagShare>& shares, Label tag, double share);
+
 /// Guesses a symbol's tag from rare symbols that look like it, and from itself in another case.
 class Guesser {
  public:
-  /// `totals` has each symbol's count.
-  Guesser(const TaggerModel& model, std::span<const double> totals);
+  explicit Guesser(const TaggerModel& model);
 
   /// P(tag | spelling), without the tags that are far less probable than the best.
   std::vector<TagShare> guess(std::string_view symbol) const;

@@ -29,8 +29,10 @@ struct Event {
   std::uint64_t key() const { return static_cast<std::uint64_t>(context) << 32 | label; }
 };
 
+constexpr auto kByKey = [](const Event& event) { return event.key(); };
+
 void merge_equal(std::vector<Event>& events) {
-  std::ranges::sort(events, {}, &Event::key);
+  std::ranges::sort(events, {}, kByKey);
   std::size_t kept = 0;
   for (const Event& event : events) {
     if (kept > 0 && events[kept - 1].key() == event.key()) {
@@ -86,8 +88,12 @@ class Smoother {
     for (Label label = 0; label <= end_; ++label) add_event(kNothing, label, 0);
     merge_equal(events_[nothing]);
     runs_.resize(levels_.size());
+    std::size_t n_events = 0;
+    for (const std::vector<Event>& events : events_) n_events += events.size();
+    graph_.transitions.reserve(n_events);
     for (int level = nothing; level < n_levels; ++level) smooth(events_[level]);
     add_ends();
+    shorten_backoffs();
     return std::move(graph_);
   }
 
@@ -157,6 +163,18 @@ class Smoother {
     add_end(kStart);
   }
 
+  /// Passes over contexts that have seen nothing more, such as that of a tag with one lexical
+  /// state.
+  void shorten_backoffs() {
+    for (Label context = kFirstSingle; context < std::ssize(levels_); ++context) {
+      StateGraph::State& state = graph_.states[context];
+      if (state.backoff == kNothing || runs_[state.backoff].size() > runs_[context].size())
+        continue;
+      state.log_backoff += graph_.states[state.backoff].log_backoff;
+      state.backoff = graph_.states[state.backoff].backoff;
+    }
+  }
+
   void smooth_context(Label context, const Discounts& discounts) {
     double total = 0;
     double freed = 0;
@@ -186,7 +204,7 @@ class Smoother {
   }
 
   Label pair_after(const Event& event, Label otherwise) const {
-    const auto found = std::ranges::lower_bound(pairs_, event.key(), {}, &Event::key);
+    const auto found = std::ranges::lower_bound(pairs_, event.key(), {}, kByKey);
     return found != pairs_.end() && found->key() == event.key() ? found->next : otherwise;
   }
 

@@ -11,13 +11,7 @@ struct Candidates {
   std::vector<double> log_scores;
   std::vector<Index> starts{0};
 
-  void add(Label state, double log_score) {
-    states.push_back(state);
-    log_scores.push_back(log_score);
-  }
-  void end_list() { starts.push_back(std::ssize(states)); }
-
-  /// It is valid until the next `add`.
+  /// It is valid until a list is added.
   LatticeArc arc(Index list, Index begin, Index end) const {
     const auto size = static_cast<std::size_t>(starts[list + 1] - starts[list]);
     return {
@@ -33,18 +27,19 @@ class Lexicon {
   Label find(std::string_view symbol) const { return symbols_.find(symbol); }
   /// A list for each symbol, of the states that it was seen with.
   const Candidates& seen() const { return seen_; }
-  /// Whether the symbol is so rare that it may well have other tags too. An absent one is.
-  bool needs_guess(Label symbol) const;
-  /// Appends the list for such a symbol.
-  void guess(std::string_view name, Label symbol, Candidates& guesses) const;
+  /// The same, with the further tags that a rare symbol may well have.
+  const Candidates& smoothed() const { return smoothed_; }
+  /// Appends a list for a symbol that was not seen.
+  void guess(std::string_view symbol, Candidates& lists) const;
 
  private:
+  void add_list(std::span<const TagShare> counts, Candidates& lists) const;
+
   Vocabulary symbols_;
-  std::vector<double> symbol_totals_;
   std::vector<double> state_totals_;
-  Index n_tags_;
-  Candidates seen_;
   Guesser guesser_;
+  Candidates seen_;
+  Candidates smoothed_;
 };
 
 }  // namespace covey::tagging

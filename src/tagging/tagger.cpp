@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/executor.h"
 #include "core/require.h"
 #include "tagging/characters.h"
@@ -37,10 +39,10 @@ std::vector<Tagging> Tagger::best_taggings(std::span<const std::string_view> sym
   tagging::Candidates guesses;
   for (Index t = 0; t < length; ++t) {
     const Label symbol = lexicon.find(symbols[t]);
-    if (lexicon.needs_guess(symbol)) {
-      lexicon.guess(symbols[t], symbol, guesses);
+    if (symbol == Vocabulary::kAbsent) {
+      lexicon.guess(symbols[t], guesses);
     } else {
-      arcs[t] = lexicon.seen().arc(symbol, t, t + 1);
+      arcs[t] = lexicon.smoothed().arc(symbol, t, t + 1);
     }
   }
   for (Index t = 0, list = 0; t < length; ++t) {
@@ -49,8 +51,8 @@ std::vector<Tagging> Tagger::best_taggings(std::span<const std::string_view> sym
 
   std::vector<Tagging> taggings;
   for (const LatticePath& path : prepared_->decoder.decode(arcs, length, count, execution)) {
-    Tagging& tagging = taggings.emplace_back(std::vector<Label>(length), path.log_probability);
-    std::ranges::transform(path.steps, tagging.tags.begin(), &LatticeStep::output);
+    taggings.push_back({std::vector<Label>(length), path.log_probability});
+    std::ranges::transform(path.steps, taggings.back().tags.begin(), &LatticeStep::output);
   }
   return taggings;
 }

@@ -60,7 +60,8 @@ class Sample {
         auto& seen = by_symbol[symbol];
         const auto found = std::ranges::find(seen, tag, &TaggerModel::Emission::tag);
         places_.push_back(static_cast<Label>(found - seen.begin()));
-        ++(found == seen.end() ? seen.emplace_back(symbol, tag, 0) : *found).count;
+        if (found == seen.end()) seen.push_back({symbol, tag, 0});
+        ++seen[places_.back()].count;
         ++totals[symbol];
       }
     }

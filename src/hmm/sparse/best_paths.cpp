@@ -109,7 +109,7 @@ class TailSearch {
     const auto [list, is_new] = lists_.try_emplace(id);
     if (!is_new) return list->second;
     const Node& node = trellis_.node(id);
-    const Label entry = trellis_.graph().state(node.state).entry;
+    const Label entry = trellis_.graph().entry(node.state);
     const Index first = std::ssize(entrances_);
     entrances_.push_back({0, node.previous, node.arc, node.transition});
     for (const Id arc : trellis_.arcs_ending_at(trellis_.arc(node.arc).end)) {

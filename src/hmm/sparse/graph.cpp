@@ -8,7 +8,7 @@
 namespace covey::hmm::sparse {
 namespace {
 
-// An index then takes at most 32 bytes for each transition.
+// An index then takes about 32 bytes at most for each transition.
 constexpr Index kLabelsPerIndexedTransition = 128;
 constexpr Index kFewestIndexed = 4;
 constexpr int kMaxBackoffs = 64;
@@ -93,15 +93,17 @@ void Graph::place_transitions(const StateGraph& graph) {
     std::sort(order.begin() + state.first, order.begin() + state.last);
   }
 
+  entries_.resize(states_.size(), kNone);
   labels_.reserve(placed);
   targets_.reserve(placed);
   for (const auto& [label, i] : order) {
     labels_.push_back(label);
     targets_.push_back({transitions[i].to, transitions[i].output, transitions[i].log_probability});
-    states_[transitions[i].to].entry = label;
+    states_[transitions[i].from].blocks |= block_bit(label);
+    entries_[transitions[i].to] = label;
   }
   for (const auto& transition : transitions) {
-    if (states_[transition.to].entry != transition.label) states_[transition.to].entry = kNone;
+    if (entries_[transition.to] != transition.label) entries_[transition.to] = kNone;
   }
 }
 
@@ -112,11 +114,12 @@ void Graph::add_index(State& state) {
     return;
   }
   state.index = static_cast<Id>(index_.size());
-  index_.resize(index_.size() + divide_up(n_labels_, 32));
-  for (Id transition = state.last - 1; transition >= state.first; --transition) {
-    IndexWord& word = index_[state.index + (labels_[transition] >> 5)];
-    word.labels |= std::uint32_t{1} << (labels_[transition] & 31);
-    word.first = transition;
+  Id transition = state.first;
+  for (Index word = 0; word <= divide_up(n_labels_, 32); ++word) {
+    index_.push_back({0, transition});
+    for (; transition < state.last && labels_[transition] >> 5 == word; ++transition) {
+      index_.back().labels |= std::uint32_t{1} << (labels_[transition] & 31);
+    }
   }
 }
 

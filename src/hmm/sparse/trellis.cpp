@@ -85,16 +85,18 @@ void Trellis::cross(Id arc) {
     take_candidates({first, std::min(count, first + at_once)});
     meetings_.clear();
     offers_.clear();
+    claims_.clear();
     for (Index node = sources.begin; node < sources.end; ++node) advance(static_cast<Id>(node));
-    for (const Offer& offer : offers_) {
-      reach(offer.node, offer.score, offer.candidate, offer.transition);
-    }
+    for (const Meeting& meeting : meetings_) settle(meeting);
     drop_candidates();
   }
 }
 
 void Trellis::take_candidates(Range range) {
   const LatticeArc& arc = arcs_[arc_];
+  lowest_ = kMaxId;
+  highest_ = 0;
+  blocks_ = 0;
   for (Index i = range.begin; i < range.end; ++i) {
     const Label label = arc.labels.empty() ? static_cast<Label>(i) : arc.labels[i];
     const double score = arc.log_scores[i];
@@ -106,6 +108,9 @@ void Trellis::take_candidates(Range range) {
     require<DataError>(candidate_of_label_[label] == kNone, "arc {} has label {} twice", arc_,
                        label);
     if (score == kImpossible) continue;
+    lowest_ = std::min(lowest_, label);
+    highest_ = std::max(highest_, label);
+    blocks_ |= block_bit(label);
     labels_.push_back(label);
     scores_.push_back(score);
     candidate_of_label_[label] = static_cast<Id>(labels_.size()) - 1;
@@ -127,13 +132,14 @@ Trellis::Mask Trellis::match(const Graph::State& state, const Found& found) cons
     found(candidate, transition);
   };
   const auto n_candidates = static_cast<Id>(labels_.size());
-  if (state.index != kNone && n_candidates < state.last - state.first) {
+  const Range near = graph_->around(state, lowest_, highest_);
+  if (state.index != kNone && 2 * n_candidates < near.size()) {
     for (Id candidate = 0; candidate < n_candidates; ++candidate) {
       const Id transition = graph_->look_up(state, labels_[candidate]);
       if (transition != kNone) note(candidate, transition);
     }
   } else {
-    for (Id transition = state.first; transition < state.last; ++transition) {
+    for (auto transition = static_cast<Id>(near.begin); transition < near.end; ++transition) {
       const Id candidate = candidate_of_label_[graph_->label(transition)];
       if (candidate != kNone) note(candidate, transition);
     }
@@ -147,40 +153,62 @@ void Trellis::advance(Id node) {
   Mask unread = std::ssize(labels_) < kMaskBits ? (Mask{1} << labels_.size()) - 1 : ~Mask{0};
   while (id != kNone && unread != 0) {
     const Graph::State& state = graph_->state(id);
-    unread &= ~(state.shared ? meet(id, node, score, unread)
-                             : match(state, [&](Id candidate, Id transition) {
-                                 reach(node, score, candidate, transition);
-                               }));
+    if ((state.blocks & blocks_) != 0) {
+      const auto take = [&](Id candidate, Id transition) {
+        reach(node, score, candidate, transition);
+      };
+      unread &= ~(state.shared ? meet(id, node, score, unread) : match(state, take));
+    }
     score += state.log_backoff;
     id = state.backoff;
   }
 }
 
 /// Lets a node compete for a shared state's transitions. Returns the candidates that they read.
-Trellis::Mask Trellis::meet(Id state, Id node, double score, Mask unread) {
+inline Trellis::Mask Trellis::meet(Id state, Id node, double score, Mask unread) {
   Id& place = meeting_of_state_[state];
   if (place >= std::ssize(meetings_) || meetings_[place].state != state) {
     place = static_cast<Id>(meetings_.size());
     const auto first = static_cast<Id>(offers_.size());
     const Mask readable = match(graph_->state(state), [&](Id candidate, Id transition) {
-      offers_.push_back({kImpossible, kNone, candidate, transition});
+      offers_.push_back({candidate, transition});
     });
-    meetings_.push_back({state, first, static_cast<Id>(offers_.size()), readable, kImpossible});
+    meetings_.push_back({state, kNone, first, static_cast<Id>(offers_.size()), readable});
   }
   Meeting& meeting = meetings_[place];
-  if (score > meeting.floor && (unread & meeting.readable) != 0) {
-    double floor = -kImpossible;
-    for (Id i = meeting.first_offer; i < meeting.last_offer; ++i) {
-      Offer& offer = offers_[i];
-      if ((unread >> offer.candidate & 1) != 0 && score > offer.score) {
-        offer.score = score;
-        offer.node = node;
-      }
-      floor = std::min(floor, offer.score);
-    }
-    meeting.floor = floor;
-  }
+  stake(meeting, node, score, unread & meeting.readable);
   return meeting.readable;
+}
+
+inline void Trellis::stake(Meeting& meeting, Id node, double score, Mask wanted) {
+  Id better = kNone;
+  Id worse = meeting.best_claim;
+  for (; wanted != 0 && worse != kNone && claims_[worse].score >= score;
+       worse = claims_[worse].next) {
+    wanted &= ~claims_[worse].candidates;
+    better = worse;
+  }
+  if (wanted == 0) return;
+  (better == kNone ? meeting.best_claim : claims_[better].next) = static_cast<Id>(claims_.size());
+  claims_.push_back({score, wanted, node, worse});
+  for (Id* link = &claims_.back().next; *link != kNone;) {
+    Claim& beaten = claims_[*link];
+    beaten.candidates &= ~wanted;
+    if (beaten.candidates == 0) {
+      *link = beaten.next;
+    } else {
+      link = &beaten.next;
+    }
+  }
+}
+
+void Trellis::settle(const Meeting& meeting) {
+  for (Id i = meeting.first_offer; i < meeting.last_offer; ++i) {
+    const auto [candidate, transition] = offers_[i];
+    Id id = meeting.best_claim;
+    while (id != kNone && (claims_[id].candidates >> candidate & 1) == 0) id = claims_[id].next;
+    if (id != kNone) reach(claims_[id].node, claims_[id].score, candidate, transition);
+  }
 }
 
 inline void Trellis::reach(Id node, double score, Id candidate, Id transition) {

@@ -47,21 +47,27 @@ class Trellis {
   /// A bit for each of the candidates in hand.
   using Mask = std::uint64_t;
 
-  /// A transition of a shared state that reads a candidate, and the best node so far to take it.
+  /// A transition of a shared state that reads a candidate.
   struct Offer {
-    double score;
-    Id node;
     Id candidate;
     Id transition;
+  };
+
+  /// The candidates for which a node is the best so far to have come to a shared state.
+  struct Claim {
+    double score;
+    Mask candidates;
+    Id node;
+    Id next;  ///< a claim with no higher score
   };
 
   /// A shared state that nodes have come to, on their own or by backing off.
   struct Meeting {
     Id state;
+    Id best_claim;
     Id first_offer;
     Id last_offer;
     Mask readable;
-    double floor;  ///< the lowest score of its offers: a node that has no more changes nothing
   };
 
   void order_arcs(Index length);
@@ -73,6 +79,8 @@ class Trellis {
   Mask meet(Id state, Id node, double score, Mask unread);
   template <class Found>
   Mask match(const Graph::State& state, const Found& found) const;
+  void stake(Meeting& meeting, Id node, double score, Mask wanted);
+  void settle(const Meeting& meeting);
   void reach(Id node, double score, Id candidate, Id transition);
 
   const Graph* graph_ = nullptr;
@@ -85,9 +93,13 @@ class Trellis {
   Id arc_ = kNone;  // the one being crossed, and its candidates in hand
   std::vector<Label> labels_;
   std::vector<double> scores_;
+  Label lowest_ = 0;
+  Label highest_ = 0;
+  std::uint64_t blocks_ = 0;
   std::vector<Id> candidate_of_label_;
   std::vector<Meeting> meetings_;
   std::vector<Offer> offers_;
+  std::vector<Claim> claims_;
 
   // Never cleared: an entry counts only if what it points to is current and points back.
   std::vector<Id> node_of_state_;
