@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -43,11 +44,10 @@ def check_tagger(name: str, train: Corpus, test: Corpus) -> None:
     for tagger in [Tagger(1, lexical_count=0), Tagger(2, lexical_count=0), Tagger(1), Tagger()]:
         training = seconds(tagger.fit, *train)
         result = tagger.evaluate(*test)
-        spans = "" if result.f1 is None else f", word F1 {100 * result.f1:.2f}"
-        print(
-            f"{name}, {tagger}: {result.accuracy:.2%} right, {result.unseen_accuracy:.1%} of unseen"
-            f" symbols{spans}; trained in {training:.2f} s"
-        )
+        line = f"{name}, {tagger}: trained in {training:.2f} s; {result.accuracy:.2%} right"
+        if not math.isnan(result.unseen_accuracy):
+            line += f", {result.unseen_accuracy:.1%} of unseen symbols"
+        print(line if result.f1 is None else f"{line}, word F1 {100 * result.f1:.2f}")
 
 
 def check_pinyin(train: Corpus, test: Corpus, peer_sentences: int) -> None:

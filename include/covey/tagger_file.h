@@ -11,8 +11,8 @@ ModelFile to_model_file(const TaggerModel& model);
 
 TaggerModel tagger_model(const ModelFile& file);
 
-/// Reads lines of `symbol<TAB>tag`, with a blank line after each sequence. There is no quoting and
-/// there are no comments. Throws `DataError`, with the file and the line, for anything else.
+/// Reads lines of `symbol<TAB>tag`, with a blank line after each sequence. Throws `DataError`, with
+/// the file and the line, for anything else.
 TaggedCorpus read_tagged(InputFile& file);
 
 }  // namespace covey

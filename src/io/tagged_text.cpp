@@ -9,14 +9,31 @@ namespace covey {
 namespace {
 
 struct Cells {
-  std::string_view symbol;
-  std::string_view tag;
+  std::string symbol;
+  std::string tag;
 };
+
+std::string replaced(std::string_view text, std::string_view old, std::string_view with) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(old)) != text.npos;
+       text.remove_prefix(at + old.size())) {
+    result.append(text.substr(0, at)).append(with);
+  }
+  return result.append(text);
+}
+
+bool is_quoted(std::string_view cell) {
+  return cell.size() > 2 && cell.front() == '"' && cell.back() == '"';
+}
+
+std::string unquoted(std::string_view cell) {
+  return replaced(cell.substr(1, cell.size() - 2), "\"\"", "\"");
+}
 
 Cells cells_of(std::string_view line, const io::LineReader& reader) {
   const auto reject = [&](std::string_view problem) {
-    reader.reject(
-        fmt::format("{} {}; expected a symbol, a tab and a tag", io::excerpt(line), problem));
+    reader.reject(fmt::format("{} {}; expected symbol<TAB>tag",
+                              io::excerpt(replaced(line, "\t", "<TAB>")), problem));
   };
   const std::size_t tab = line.find('\t');
   if (tab == line.npos) reject("has no tab");
@@ -25,8 +42,10 @@ Cells cells_of(std::string_view line, const io::LineReader& reader) {
   const std::string_view tag = io::trim(line.substr(tab + 1));
   if (tag.empty()) reject("has no tag");
   if (tag.find('\t') != tag.npos) reject("has more than two columns");
+  // A quote is an ordinary symbol, but a tag in quotes shows a program that quotes every cell.
+  if (is_quoted(symbol) && is_quoted(tag)) return {unquoted(symbol), unquoted(tag)};
   // A space may be a symbol, where the symbols are characters.
-  return {io::trim(symbol).empty() ? symbol : io::trim(symbol), tag};
+  return {std::string(io::trim(symbol).empty() ? symbol : io::trim(symbol)), std::string(tag)};
 }
 
 bool is_header(const Cells& cells) {
@@ -52,10 +71,10 @@ TaggedCorpus read_tagged(InputFile& file) {
       end_sequence();
       continue;
     }
-    const Cells cells = cells_of(*line, reader);
+    Cells cells = cells_of(*line, reader);
     if (std::exchange(first, false) && is_header(cells)) continue;
-    symbols.emplace_back(cells.symbol);
-    tags.emplace_back(cells.tag);
+    symbols.push_back(std::move(cells.symbol));
+    tags.push_back(std::move(cells.tag));
   }
   end_sequence();
   require<DataError>(corpus.size() > 0, "{} holds no tagged symbols", file.name());

@@ -1,7 +1,6 @@
 #include "tagging/guesser.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "io/text.h"
 #include "tagging/characters.h"
@@ -17,6 +16,7 @@ constexpr double kEndingPrior = 10;
 constexpr double kCasePrior = 1;
 constexpr double kLeastShare = 0.01;
 constexpr std::size_t kMostTags = 64;
+constexpr int kMostEndings = 3 + kSuffixLength;
 
 char kind_of(std::string_view character) {
   const char c = character[0];
@@ -38,12 +38,12 @@ std::string shape_of(std::string_view symbol) {
   return shape;
 }
 
-/// Calls `use` with ever longer keys, while it returns true: the first kind of character, the
-/// shape, and the shape with each suffix.
+/// Calls `use` with ever longer keys, while it returns true: nothing, the first kind of character,
+/// the shape, and the shape with each suffix.
 template <class Use>
 void for_each_ending(std::string_view symbol, std::string_view lower, const Use& use) {
   std::string key = shape_of(symbol);
-  if (!use(std::string_view(key).substr(0, 1)) || !use(key += '\t')) return;
+  if (!use("") || !use(std::string_view(key).substr(0, 1)) || !use(key += '\t')) return;
   for (int length = 0; length < kSuffixLength && !lower.empty(); ++length) {
     const std::string_view character = last_character(lower);
     if (!use(key += character)) return;
@@ -51,68 +51,90 @@ void for_each_ending(std::string_view symbol, std::string_view lower, const Use&
   }
 }
 
-}  // namespace
-
-void add_share(std::vector<TagShare>& shares, Label tag, double share) {
-  const auto found = std::ranges::find(shares, tag, &TagShare::tag);
-  if (found == shares.end()) return shares.push_back({tag, share});
-  found->share += share;
+void keep_largest(std::vector<TagShare>& shares) {
+  if (shares.size() <= kMostTags) return;
+  std::ranges::stable_sort(shares, std::greater(), &TagShare::share);
+  shares.resize(kMostTags);
 }
+
+}  // namespace
 
 void Guesser::Tallies::add(std::string_view key, Label tag, double weight) {
   const Label place = keys_.add(key);
   counts_.resize(keys_.size());
-  add_share(counts_[place], tag, weight);
+  auto& [tags, total] = counts_[place];
+  if (tags.empty() || tags.back().tag != tag) tags.push_back({tag, 0});
+  tags.back().share += weight;
+  total += weight;
 }
 
-bool Guesser::Tallies::blend(std::string_view key, double prior,
-                             std::vector<double>& shares) const {
+void Guesser::Tallies::finish() {
+  for (Counts& counts : counts_) keep_largest(counts.tags);
+}
+
+const Guesser::Counts* Guesser::Tallies::find(std::string_view key) const {
   const Label place = keys_.find(key);
-  if (place == Vocabulary::kAbsent) return false;
-  double total = prior;
-  for (const TagShare& count : counts_[place]) total += count.share;
-  for (double& share : shares) share *= prior / total;
-  for (const TagShare& count : counts_[place]) shares[count.tag] += count.share / total;
-  return true;
+  return place == Vocabulary::kAbsent ? nullptr : &counts_[place];
 }
 
-Guesser::Guesser(const TaggerModel& model) : prior_(model.tags.size()) {
+Guesser::Guesser(const TaggerModel& model) : n_tags_(std::ssize(model.tags)) {
   std::vector<double> totals(model.symbols.size());
-  for (const auto& [symbol, tag, count] : model.emissions)
-    totals[symbol] += static_cast<double>(count);
-  const double rare = std::max(kRareCount, std::ranges::min(totals));
-  for (const auto& [symbol, tag, count] : model.emissions) {
-    const std::string lower = io::lower_case(model.symbols[symbol]);
-    const double share = static_cast<double>(count) / totals[symbol];
-    cases_.add(lower, tag, share);
-    if (totals[symbol] > rare) continue;
-    prior_[tag] += share;
-    for_each_ending(model.symbols[symbol], lower, [&](std::string_view key) {
-      endings_.add(key, tag, share);
-      return true;
-    });
+  std::vector<std::vector<TaggerModel::Emission>> by_tag(n_tags_);
+  for (const auto& emission : model.emissions) {
+    totals[emission.symbol] += static_cast<double>(emission.count);
+    by_tag[emission.tag].push_back(emission);
   }
-  const double total = std::reduce(prior_.begin(), prior_.end());
-  for (double& share : prior_) share /= total;
+  const double rare = std::max(kRareCount, std::ranges::min(totals));
+  for (const auto& emissions : by_tag) {
+    for (const auto& emission : emissions) {
+      const std::string& symbol = model.symbols[emission.symbol];
+      const std::string lower = io::lower_case(symbol);
+      const double share = static_cast<double>(emission.count) / totals[emission.symbol];
+      cases_.add(lower, emission.tag, share);
+      if (totals[emission.symbol] > rare) continue;
+      for_each_ending(symbol, lower, [&](std::string_view key) {
+        endings_.add(key, emission.tag, share);
+        return true;
+      });
+    }
+  }
+  endings_.finish();
+  cases_.finish();
 }
 
 std::vector<TagShare> Guesser::guess(std::string_view symbol) const {
+  // From general to particular, each with the weight that it leaves to those before it.
+  std::array<std::pair<const Counts*, double>, kMostEndings + 1> evidence;
+  int size = 0;
+  const auto note = [&](const Counts* counts, double prior) {
+    if (counts != nullptr) evidence[size++] = {counts, prior};
+    return counts != nullptr;
+  };
   const std::string lower = io::lower_case(symbol);
-  std::vector<double> shares = prior_;
-  for_each_ending(symbol, lower,
-                  [&](std::string_view key) { return endings_.blend(key, kEndingPrior, shares); });
-  cases_.blend(lower, kCasePrior, shares);
-  const double least = kLeastShare * std::ranges::max(shares);
-  std::vector<TagShare> likely;
-  likely.reserve(std::min(shares.size(), kMostTags));
-  for (Label tag = 0; tag < std::ssize(shares); ++tag) {
-    if (shares[tag] >= least) likely.push_back({tag, shares[tag]});
+  for_each_ending(symbol, lower, [&](std::string_view key) {
+    return note(endings_.find(key), size == 0 ? 0 : kEndingPrior);
+  });
+  note(cases_.find(lower), kCasePrior);
+
+  std::vector<TagShare> shares;
+  shares.reserve(std::min<std::size_t>(n_tags_, kMostTags));
+  std::vector<Label> places(n_tags_, -1);
+  for (double weight = 1; size-- > 0;) {
+    const auto [counts, prior] = evidence[size];
+    weight /= counts->total + prior;
+    for (const auto& [tag, count] : counts->tags) {
+      if (places[tag] < 0) {
+        places[tag] = static_cast<Label>(shares.size());
+        shares.push_back({tag, 0});
+      }
+      shares[places[tag]].share += weight * count;
+    }
+    weight *= prior;
   }
-  if (likely.size() > kMostTags) {
-    std::ranges::stable_sort(likely, std::greater(), &TagShare::share);
-    likely.resize(kMostTags);
-  }
-  return likely;
+  const double least = kLeastShare * std::ranges::max(shares, {}, &TagShare::share).share;
+  std::erase_if(shares, [&](const TagShare& share) { return share.share < least; });
+  keep_largest(shares);
+  return shares;
 }
 
 }  // namespace covey::tagging

@@ -9,9 +9,6 @@ struct TagShare {
   double share = 0;
 };
 
-/// Adds to the tag's entry, which is made if there is none.
-void add_share(std::vector<TagShare>& shares, Label tag, double share);
-
 /// Guesses a symbol's tag from rare symbols that look like it, and from itself in another case.
 class Guesser {
  public:
@@ -21,19 +18,26 @@ class Guesser {
   std::vector<TagShare> guess(std::string_view symbol) const;
 
  private:
+  struct Counts {
+    std::vector<TagShare> tags;
+    double total = 0;
+  };
+
   /// Tags counted under keys.
   class Tallies {
    public:
+    /// The calls come in the order of their tags.
     void add(std::string_view key, Label tag, double weight);
-    /// Moves `shares` towards what was counted under `key`; `prior` is the weight that they keep.
-    bool blend(std::string_view key, double prior, std::vector<double>& shares) const;
+    /// Keeps only each key's most frequent tags, so that a guess is quick however many there are.
+    void finish();
+    const Counts* find(std::string_view key) const;
 
    private:
     Vocabulary keys_;
-    std::vector<std::vector<TagShare>> counts_;
+    std::vector<Counts> counts_;
   };
 
-  std::vector<double> prior_;
+  Index n_tags_;
   Tallies endings_;
   Tallies cases_;
 };

@@ -15,7 +15,11 @@ std::vector<TagShare> blend(std::span<const TagShare> counts, double total,
                             std::vector<TagShare> guess) {
   const double scale = total / (total + kGuessWeight);
   for (TagShare& guessed : guess) guessed.share *= kGuessWeight * scale;
-  for (const auto& [tag, count] : counts) add_share(guess, tag, scale * count);
+  for (const TagShare& count : counts) {
+    const auto found = std::ranges::find(guess, count.tag, &TagShare::tag);
+    (found == guess.end() ? guess.emplace_back(TagShare{count.tag}) : *found).share +=
+        scale * count.share;
+  }
   return guess;
 }
 

@@ -11,9 +11,14 @@
 namespace covey {
 namespace {
 
-using tagging::first_character;
-
 constexpr std::size_t kLongestSyllable = 16;
+
+/// The first character, with its two dots if they are stored apart.
+std::string_view first_key(std::string_view text) {
+  constexpr std::string_view kDots = "\u0308";
+  const std::size_t size = tagging::first_character(text).size();
+  return text.substr(0, text.substr(size).starts_with(kDots) ? size + kDots.size() : size);
+}
 
 /// A character as it is looked up.
 std::string key_of(std::string_view character) {
@@ -50,8 +55,8 @@ struct PinyinDecoder::Syllables {
     for (Label symbol = 0; symbol < std::ssize(model.symbols); ++symbol) {
       std::string keys;
       for (std::string_view rest = model.symbols[symbol]; !rest.empty();) {
-        keys += key_of(first_character(rest));
-        rest.remove_prefix(first_character(rest).size());
+        keys += key_of(first_key(rest));
+        rest.remove_prefix(first_key(rest).size());
       }
       if (keys.size() <= kLongestSyllable) add(keys, symbol);
     }
@@ -80,7 +85,7 @@ struct PinyinDecoder::Syllables {
     std::vector<Group> groups;
     bool separated = true;
     for (std::string_view character; !typed.empty(); typed.remove_prefix(character.size())) {
-      character = first_character(typed);
+      character = first_key(typed);
       const bool is_letter = character.size() == 1 && character[0] >= 'a' && character[0] <= 'z';
       if (!is_letter && is_separator(character)) {
         separated = true;

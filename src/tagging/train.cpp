@@ -69,6 +69,7 @@ class Sample {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), [&](Label symbol) { return totals[symbol]; });
     first_emissions_.resize(order.size());
+    for (const auto& seen : by_symbol) n_tags_.push_back(std::ssize(seen));
     base_.tags = corpus.tags().names();
     for (const Label symbol : order) {
       if (totals[symbol] == 0) break;
@@ -80,6 +81,16 @@ class Sample {
       }
       base_.symbols.push_back(corpus.symbols().names()[symbol]);
     }
+  }
+
+  /// In proportion to the time that it takes to tag a sequence.
+  Index decoding_work(Sequence sequence) const {
+    Index work = 0;
+    for (const auto& token : sequence) {
+      const Index candidates = n_tags_[token.symbol];
+      work += candidates * divide_up(candidates, 64);
+    }
+    return work;
   }
 
   Index n_lexical(Index lexical_count) const {
@@ -118,6 +129,7 @@ class Sample {
   std::vector<Sequence> sequences_;
   TaggerModel base_;
   std::vector<Label> first_emissions_;  // of each symbol of the corpus
+  std::vector<Index> n_tags_;           // likewise
   std::vector<Label> places_;           // of each token's emission among its symbol's
   std::vector<Index> symbol_totals_;    // for each emission
 };
@@ -157,21 +169,28 @@ Index count_errors(const Tagger& tagger, const TaggedCorpus& corpus,
 bool lexical_states_help(const TaggedCorpus& corpus, int order, const Executor& executor) {
   constexpr std::size_t kFolds = 8;
   constexpr Index kEnoughTokens = 10'000;
+  constexpr Index kMostWork = 2'000'000;
   const std::vector<Sequence> pieces = trial_pieces(corpus);
   if (pieces.size() < kFolds) return false;
   std::array<Index, 2> errors{};  // without them, and with
   Index tested = 0;
-  for (std::size_t fold = 0; fold < kFolds && tested < kEnoughTokens; ++fold) {
+  Index work = 0;
+  for (std::size_t fold = 0; fold < kFolds && tested < kEnoughTokens && work < kMostWork; ++fold) {
     std::vector<Sequence> kept, held_out;
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       (i % kFolds == fold ? held_out : kept).push_back(pieces[i]);
     }
     const Sample sample(corpus, std::move(kept));
+    std::size_t affordable = 0;
+    for (; affordable < held_out.size() && work < kMostWork; ++affordable) {
+      work += sample.decoding_work(held_out[affordable]);
+      tested += std::ssize(held_out[affordable]);
+    }
+    held_out.resize(affordable);
     executor.for_each(2, [&](Index with) {
       const Tagger tagger(sample.model(order, with * kLexicalCount, executor));
       errors[with] += count_errors(tagger, corpus, held_out, executor);
     });
-    for (const Sequence piece : held_out) tested += std::ssize(piece);
   }
   return static_cast<double>(errors[1] - errors[0]) < std::sqrt(static_cast<double>(errors[0])) / 2;
 }

@@ -75,9 +75,9 @@ def test_a_malformed_line_is_named_and_the_old_model_stays(cli, tmp_path):
     (tmp_path / "model.json").write_text("old")
     for line, message in [
         (b"dog N", "bad.tsv, line 3: 'dog N' has no tab"),
-        (b"dog\t", "bad.tsv, line 3: 'dog?' has no tag"),
-        (b"\tN", "bad.tsv, line 3: '?N' has no symbol"),
-        (b"dog\tN\t1", "line 3: 'dog?N?1' has more than two columns"),
+        (b"dog\t", "bad.tsv, line 3: 'dog<TAB>' has no tag"),
+        (b"\tN", "bad.tsv, line 3: '<TAB>N' has no symbol"),
+        (b"dog\tN\t1", "line 3: 'dog<TAB>N<TAB>1' has more than two columns"),
         (b"caf\xe9\tN", "bad.tsv, line 3: this is not UTF-8"),
     ]:
         (tmp_path / "bad.tsv").write_bytes(b"a\tD\r\n\r\n" + line + b"\n")
@@ -98,7 +98,7 @@ def test_pinyin(trained, examples):
     assert "pinyin.json cannot read the keys: unknown syllable at column 5: 'qq'" in error
     assert "boxes.json: " in trained("pinyin", examples / "boxes.json", "wo", status=1).stderr
 
-    done = trained("pinyin", "pinyin.json", input="wo\nwo zz\nxian\r\n", status=1)
+    done = trained("pinyin", "pinyin.json", input="wo\r\nwo zz\rxian", status=1)
     assert done.stdout == "我\n\n" + "\t".join(c["text"] for c in found) + "\n"
     assert "standard input, line 2: unknown syllable at column 4: 'zz'" in done.stderr
 

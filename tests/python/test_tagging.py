@@ -253,6 +253,7 @@ def test_files_as_people_save_them(tmp_path):
         "\n\n" + clean.replace("\n\n", "\n\t\n \n") + "\n\n",
         clean.replace("\n", " \t\n").replace("York\t", "York \t "),
         "Word\tTag\n" + clean,
+        clean.replace('"\tP', '""""\t"P"').replace("#\tS", '"#"\t"S"'),
         "\n" * 65530 + clean.replace("\n", "\r\n"),  # a line end across two reads
     ]:
         file.write_bytes(text.encode())
@@ -302,7 +303,7 @@ def test_pinyin_agrees_with_enumerating_splits_and_characters(order, lexical_cou
 
 def test_pinyin_as_people_type_it():
     pinyin = Pinyin(Tagger().fit([["lv", "se"], ["ce", "lve"]], ["绿色", "策略"]))
-    for keys in ["lvse", "LüSe", "LÜ\u3000SE", " lv\u2019se\n", "lv''se"]:
+    for keys in ["lvse", "LüSe", "lu\u0308se", "LÜ\u3000SE", " lv\u2019se\n", "lv''se"]:
         assert pinyin.convert(keys) == "绿色"
     assert pinyin.convert("celue") == pickle.loads(pickle.dumps(pinyin)).convert("celüe") == "策略"
     assert [pinyin.convert(keys) for keys in ["", " ", "。", "好se"]] == ["", "", "。", "好色"]
