@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string_view>
+#include <vector>
 
 namespace covey {
 
@@ -14,5 +15,14 @@ void check_memory(double bytes, std::string_view what, std::string_view advice);
 
 /// For memory that has not been touched yet. Faulting in small pages costs more than filling them.
 void prefer_huge_pages(void* memory, std::size_t bytes);
+
+template <class T>
+std::vector<T> zeros_in_huge_pages(std::size_t count) {
+  std::vector<T> values;
+  values.reserve(count);
+  prefer_huge_pages(values.data(), count * sizeof(T));
+  values.resize(count);
+  return values;
+}
 
 }  // namespace covey

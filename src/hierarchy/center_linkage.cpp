@@ -137,7 +137,7 @@ Steps merge_centers(Points centers, std::vector<double> sizes, Linkage linkage,
   summary.method += clusters.scans() ? " by scans" : " in a k-d tree";
   if (!is_reducible(linkage)) return merge_closest_pairs(clusters, n_points, executor);
   Steps steps = merge_mutual_pairs(clusters, n_points, executor);
-  order_reducible_steps(steps, n_points);
+  order_steps(steps, linkage);
   return steps;
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/executor.h"
+#include "core/memory.h"
 #include "core/require.h"
 #include "covey/hierarchy.h"
 #include "neighbors/space.h"
@@ -130,7 +131,7 @@ std::vector<double> cophenetic_distances(const Dendrogram& tree, const Execution
   std::vector<Index> parents(2 * n - 1, -1);
   for (Index i = 0; i < n - 1; ++i)
     parents[tree.merges[i].left] = parents[tree.merges[i].right] = i;
-  std::vector<double> distances(n * (n - 1) / 2);
+  std::vector<double> distances = zeros_in_huge_pages<double>(n * (n - 1) / 2);
   Executor(execution).for_blocks(n, 64, [&](Range rows) {
     std::vector<double> by_position(n);
     for (Index row = rows.begin; row < rows.end; ++row) {

@@ -12,8 +12,6 @@ namespace {
 /// Longer lists prove more merges. In a tree they cost more to find, and in a scan hardly so.
 constexpr Index kListLength = 16;
 constexpr Index kScanListLength = 28;
-/// With fewer points the matrix stays in cache, and its rounds are cheap.
-constexpr Index kFewestPoints = 800;
 /// Without a useful tree the lists take a pass over all pairs, which beyond this width
 /// costs more than the rounds that it saves.
 constexpr Index kMostScannedColumns = 256;
@@ -161,8 +159,7 @@ PointGroups merge_early(const Points& points, const Space& space, std::span<cons
                         Linkage linkage, const Executor& executor) {
   const PointTree tree(points, all_ids(points.rows()), space.norm(), executor);
   ListedClusters clusters(points, tree, space, sizes, linkage, executor);
-  const bool pays =
-      points.rows() >= kFewestPoints && (!tree.scans() || points.cols() <= kMostScannedColumns);
+  const bool pays = !tree.scans() || points.cols() <= kMostScannedColumns;
   return clusters.groups(pays ? clusters.merge_while_sure() : Steps{});
 }
 

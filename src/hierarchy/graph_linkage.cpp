@@ -38,7 +38,7 @@ class GraphClusters final : public Clusters {
 
   Id merge(const Edge& edge) override {
     const auto [kept, gone, length] = edge;
-    const MergeRule rule(linkage_, centers_.size(kept), centers_.size(gone), length);
+    const MergeRule rule = merge_rule(linkage_, centers_.size(kept), centers_.size(gone), length);
     centers_.absorb(kept, gone);
     ++versions_[kept];
     ++versions_[gone];

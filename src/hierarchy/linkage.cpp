@@ -4,12 +4,29 @@
 
 #include "core/require.h"
 #include "hierarchy/steps.h"
+#include "kernels/cluster_rows.h"
 
 namespace covey {
 namespace {
 
+/// Beyond so many rows, the columns of given distances miss the cache, and rounds are faster.
+constexpr Index kMostInPlace = 900;
+
+/// Up to so many points, a triangle of all distances stays in cache and beats searches, which
+/// prune the less the more columns there are.
+Index most_for_triangle(Linkage linkage, Index cols) {
+  const Index per_column = linkage == Linkage::single || linkage == Linkage::ward ? 64
+                           : uses_centers(linkage)                                ? 150
+                                                                                  : 400;
+  return std::min({per_column * cols, 900 + 4 * cols, Index{2000}});
+}
+
 Steps merge_distinct_points(Points points, std::vector<double> sizes, const Space& space,
                             Linkage linkage, const Executor& executor, HierarchySummary& summary) {
+  if (points.rows() <= most_for_triangle(linkage, points.cols())) {
+    summary.method = "closest pairs in a distance matrix";
+    return merge_few_points(points, space, sizes, linkage, executor);
+  }
   Steps steps;
   if (linkage == Linkage::single) {
     PointTree tree(points, all_ids(points.rows()), space.norm(), executor);
@@ -19,7 +36,7 @@ Steps merge_distinct_points(Points points, std::vector<double> sizes, const Spac
   } else if (uses_centers(linkage)) {
     steps = merge_centers(std::move(points), std::move(sizes), linkage, executor, summary);
   } else {
-    summary.method = "distance matrix";
+    summary.method = "mutual pairs in a distance matrix";
     steps = merge_by_matrix(points, space, sizes, linkage, executor);
     for (Edge& step : steps) step.length = space.rescale(step.length);
     return steps;
@@ -84,28 +101,14 @@ Steps merge_connected_points(Points points, const Space& space, const LinkageOpt
   return steps;
 }
 
-struct Extremes {
-  double low = 0;
-  double high = 0;
-  bool finite = true;
-
-  void operator+=(const Extremes& other) {
-    *this = {std::min(low, other.low), std::max(high, other.high), finite && other.finite};
-  }
-};
-
 /// Checks the distances, and returns the largest magnitude.
 double check_distances(const PairwiseDistances& distances, Linkage linkage,
                        const Executor& executor) {
   const Index n = distances.rows();
-  const Extremes all = executor.sum_blocks(n, rows_per_block(n) * 8, [&](Range rows) {
-    Extremes extremes;
+  const kernels::Extremes all = executor.sum_blocks(n, rows_per_block(n) * 16, [&](Range rows) {
+    kernels::Extremes extremes;
     for (Index i = rows.begin; i < rows.end; ++i) {
-      for (const double value : std::span(distances.after(i), n - 1 - i)) {
-        if (value >= extremes.low && value <= extremes.high) [[likely]]
-          continue;
-        extremes += {value, value, std::abs(value) < kNoLimit};
-      }
+      extremes += kernels::extremes_of(std::span(distances.after(i), n - 1 - i));
     }
     return extremes;
   });
@@ -181,11 +184,14 @@ LinkageFit linkage(const PairwiseDistances& distances, const LinkageOptions& opt
     steps =
         merge_along_graph(n, connected_edges(*options.connectivity, distances, executor, summary),
                           Points(n, 0), options.linkage, executor);
+  } else if (n <= kMostInPlace || !is_reducible(options.linkage)) {
+    summary.method = "closest pairs in a distance matrix";
+    steps = merge_in_place(distances, scale, options.linkage, executor);
   } else if (options.linkage == Linkage::single) {
     summary.method = "spanning tree of a distance matrix";
     steps = spanning_tree(distances, executor);
   } else {
-    summary.method = "distance matrix";
+    summary.method = "mutual pairs in a distance matrix";
     steps = merge_by_matrix(distances, squared ? scale : 1, options.linkage, executor);
   }
   for (Edge& step : steps) {

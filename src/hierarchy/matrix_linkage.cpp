@@ -1,8 +1,6 @@
 // Linkage on a matrix of distances. Reading a column of a triangle misses the cache at every entry,
 // so most merges are made in rounds that each stream through the rows once.
 #include <algorithm>
-#include <mutex>
-#include <queue>
 
 #include "core/memory.h"
 #include "core/require.h"
@@ -18,9 +16,8 @@ namespace {
 constexpr Index kRowsPerBlock = 32;
 /// A round costs about as much as merging one cluster in this many singly.
 constexpr Index kRoundCost = 64;
-/// A single merge reads two columns, and so waits on memory: threads and prefetches overlap that.
-constexpr Index kRowsPerUpdate = 768;
-constexpr Index kPrefetchRows = 24;
+/// With fewer clusters, their columns are in cache.
+constexpr Index kFewestForRounds = 400;
 
 /// Gathers each index's nearest neighbour from rows that any thread may read.
 class NearestFinder {
@@ -51,7 +48,7 @@ class NearestFinder {
   Matrix<std::int64_t> links_;
 };
 
-class Triangle {
+class Rounds {
  public:
   /// Row i holds the distances from cluster i to the clusters before it.
   struct Row {
@@ -59,8 +56,8 @@ class Triangle {
     Id point;
   };
 
-  Triangle(std::span<const Id> points, std::vector<double> sizes, Linkage linkage,
-           const Executor& executor)
+  Rounds(std::span<const Id> points, std::vector<double> sizes, Linkage linkage,
+         const Executor& executor)
       : linkage_(linkage),
         executor_(executor),
         n_points_(std::ssize(points)),
@@ -74,14 +71,14 @@ class Triangle {
 
   double* row(Index i) const { return rows_[i].values; }
 
-  /// `fill` writes a block of rows. The steps of a reducible linkage are not yet in order.
+  /// `fill` writes a block of rows. The steps are not yet in order.
   Steps run(FunctionRef<void(Range)> fill) {
     executor_.report({"measuring distances"});
     std::vector<Edge> pairs = find_mutual_pairs(count(), [&](Range rows, NearestFinder& finder) {
       fill(rows);
       for (Index i = rows.begin; i < rows.end; ++i) finder.read(i, 0, row(i), i);
     });
-    while (is_reducible(linkage_) && count() > 1 && std::ssize(pairs) >= count() / kRoundCost) {
+    while (count() > kFewestForRounds && std::ssize(pairs) >= count() / kRoundCost) {
       executor_.report({"merging", std::ssize(steps_), n_points_ - 1});
       pairs = merge_round(pairs);
     }
@@ -100,9 +97,7 @@ class Triangle {
 
   std::vector<Edge> find_mutual_pairs(Index size, FunctionRef<void(Range, NearestFinder&)> read) {
     NearestFinder finder(size, executor_);
-    // Below a few hundred rows, waking another thread takes longer than the pass.
-    executor_.for_blocks(size, size < 256 ? 256 : kRowsPerBlock,
-                         [&](Range rows) { read(rows, finder); });
+    executor_.for_blocks(size, kRowsPerBlock, [&](Range rows) { read(rows, finder); });
     std::vector<Edge> pairs;
     for (Index i = 0; i < size; ++i) {
       const Edge edge = finder.nearest(i);
@@ -113,7 +108,7 @@ class Triangle {
 
   MergeRule record_merge(Index a, Index b, double length) {
     steps_.push_back({rows_[a].point, rows_[b].point, length});
-    return {linkage_, sizes_[a], sizes_[b], length};
+    return merge_rule(linkage_, sizes_[a], sizes_[b], length);
   }
 
   // A union takes the lower of its two rows. Each surviving row is then rewritten in place from
@@ -170,56 +165,11 @@ class Triangle {
 
   double& at(Index i, Index j) const { return row(std::max(i, j))[std::min(i, j)]; }
 
-  // Each row keeps a lower bound on its entries, and is read again only when that bound is the
-  // least of all (Muellner, 2011). A union takes the higher of its two rows.
   void merge_singly() {
-    std::vector<Id> live = all_ids(count());
-    std::vector<Edge> bounds(count());
-    std::priority_queue<std::pair<double, Id>, std::vector<std::pair<double, Id>>, std::greater<>>
-        queue;
-    std::mutex queue_mutex;
-    const auto set_bound = [&](const Edge& edge) {
-      bounds[edge.a] = edge;
-      queue.emplace(edge.length, edge.a);
-    };
-    const auto read_row = [&](Id i) {
-      Edge best{i, -1, kNoLimit};
-      for (const Id j : std::span(live.begin(), std::ranges::lower_bound(live, i))) {
-        if (row(i)[j] <= best.length) [[unlikely]]
-          best = {i, j, row(i)[j]};
-      }
-      return best;
-    };
-    executor_.for_blocks(count(), 256, [&](Range rows) {
-      for (auto i = static_cast<Id>(rows.begin); i < rows.end; ++i) bounds[i] = read_row(i);
-    });
-    for (const Edge& edge : bounds) set_bound(edge);
-    while (live.size() > 1) {
-      const double length = queue.top().first;
-      const Id high = queue.top().second;
-      queue.pop();
-      if (sizes_[high] == 0 || length != bounds[high].length) continue;
-      const Id low = bounds[high].b;
-      if (sizes_[low] > 0 && row(high)[low] == length) {
-        executor_.report({"merging", std::ssize(steps_), n_points_ - 1});
-        const MergeRule rule = record_merge(low, high, length);
-        live.erase(std::ranges::lower_bound(live, low));
-        executor_.for_blocks(std::ssize(live), kRowsPerUpdate, [&](Range range) {
-          for (Index next = range.begin; next < range.end; ++next) {
-            const Id ahead = live[std::min(next + kPrefetchRows, range.end - 1)];
-            __builtin_prefetch(&at(ahead, low));
-            __builtin_prefetch(&at(ahead, high));
-            const Id j = live[next];
-            if (j == high) continue;
-            const double merged = at(j, high) = rule(at(j, low), at(j, high), sizes_[j]);
-            if (j < high || merged >= bounds[j].length) continue;
-            const std::scoped_lock lock(queue_mutex);
-            set_bound({j, high, merged});
-          }
-        });
-        sizes_[high] += std::exchange(sizes_[low], 0);
-      }
-      set_bound(read_row(high));
+    Triangle rest{values_.data(), {}};
+    for (const Row& own : rows_) rest.starts.push_back(own.values - values_.data());
+    for (const Edge& step : merge_closest_rows(rest, sizes_, linkage_, executor_)) {
+      steps_.push_back({rows_[step.a].point, rows_[step.b].point, step.length});
     }
   }
 
@@ -247,12 +197,12 @@ Steps merge_by_matrix(const Points& points, const Space& space, std::span<const 
   check_distances_fit(points.rows());
   const PointGroups groups = merge_early(points, space, sizes, linkage, executor);
 
-  Triangle triangle(groups.names, groups.sizes, linkage, executor);
+  Rounds triangle(groups.names, groups.sizes, linkage, executor);
   GroupDistances distances(points, groups, space, linkage, executor);
   Steps steps = triangle.run(
       [&](Range rows) { distances.fill(rows, [&](Index i) { return triangle.row(i); }); });
   steps.insert(steps.begin(), groups.steps.begin(), groups.steps.end());
-  order_reducible_steps(steps, points.rows());
+  order_steps(steps, linkage);
   return steps;
 }
 
@@ -262,7 +212,7 @@ Steps merge_by_matrix(const PairwiseDistances& distances, double scale, Linkage 
   const Index n = distances.rows();
   std::vector<Id> order = all_ids(n);
   std::ranges::reverse(order);
-  Triangle triangle(order, std::vector(n, 1.0), linkage, executor);
+  Rounds triangle(order, std::vector(n, 1.0), linkage, executor);
   const bool squared = uses_centers(linkage);
   Steps steps = triangle.run([&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
@@ -274,7 +224,7 @@ Steps merge_by_matrix(const PairwiseDistances& distances, double scale, Linkage 
       }
     }
   });
-  if (is_reducible(linkage)) order_reducible_steps(steps, n);
+  order_steps(steps, linkage);
   return steps;
 }
 
@@ -287,7 +237,7 @@ Steps spanning_tree(const PairwiseDistances& distances, const Executor& executor
     const std::vector<Label> components = sets.labels();
     const std::vector<double> groups(components.begin(), components.end());
     NearestFinder finder(n, executor);
-    executor.for_blocks(n, n < 256 ? 256 : kRowsPerBlock, [&](Range rows) {
+    executor.for_blocks(n, kRowsPerBlock, [&](Range rows) {
       for (Index i = rows.begin; i < rows.end; ++i) {
         finder.read(i, i + 1, distances.after(i), n - 1 - i, groups.data());
       }

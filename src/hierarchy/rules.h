@@ -1,46 +1,30 @@
 // What each linkage makes of a merge.
 #pragma once
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "covey/hierarchy.h"
+#include "kernels/cluster_rows.h"
 #include "neighbors/space.h"
 
 namespace covey {
 
-/// The formula of Lance and Williams: the distance from a third cluster to the union of a and b.
+using kernels::MergeRule;
+
 /// Ward, centroid and median take squared distances.
-class MergeRule {
- public:
-  MergeRule(Linkage linkage, double size_a, double size_b, double gap)
-      : linkage_(linkage), size_a_(size_a), size_b_(size_b), gap_(gap) {
-    if (linkage == Linkage::average || linkage == Linkage::centroid) {
-      share_a_ = size_a / (size_a + size_b);
-      share_b_ = size_b / (size_a + size_b);
-    }
-    if (linkage == Linkage::centroid || linkage == Linkage::median) {
-      shrink_ = share_a_ * share_b_ * gap;
-    }
+inline MergeRule merge_rule(Linkage linkage, double size_a, double size_b, double gap) {
+  if (linkage == Linkage::single) return {MergeRule::Form::least};
+  if (linkage == Linkage::complete) return {MergeRule::Form::most};
+  if (linkage == Linkage::ward) return {MergeRule::Form::ward, size_a, size_b, gap};
+  MergeRule rule;
+  if (linkage == Linkage::average || linkage == Linkage::centroid) {
+    rule.a = size_a / (size_a + size_b);
+    rule.b = size_b / (size_a + size_b);
   }
-
-  double operator()(double to_a, double to_b, double size) const {
-    if (linkage_ == Linkage::complete) return std::max(to_a, to_b);
-    if (linkage_ != Linkage::ward) return share_a_ * to_a + share_b_ * to_b - shrink_;
-    return ((size_a_ + size) * to_a + (size_b_ + size) * to_b - size * gap_) /
-           (size_a_ + size_b_ + size);
-  }
-
- private:
-  Linkage linkage_;
-  double size_a_;
-  double size_b_;
-  double gap_;
-  double share_a_ = 0.5;
-  double share_b_ = 0.5;
-  double shrink_ = 0;
-};
+  if (linkage == Linkage::centroid || linkage == Linkage::median) rule.gap = rule.a * rule.b * gap;
+  return rule;
+}
 
 /// Clusters as Ward, centroid and median linkage see them. The squared height of a merge is the
 /// squared distance between the centres over the sum of the two tags.

@@ -24,6 +24,12 @@ std::uint64_t sort_key(const Edge& edge) {
 void sort_steps(Steps& steps) {
   constexpr int kDigitBits = 11;
   constexpr int kUnsortedBits = 64 - 3 * kDigitBits;
+  constexpr std::size_t kFewestForRadix = 256;
+  if (std::ranges::is_sorted(steps, {}, &Edge::length)) return;
+  if (steps.size() < kFewestForRadix) {
+    std::ranges::stable_sort(steps, {}, &Edge::length);
+    return;
+  }
   Steps sorted(steps.size());
   for (int shift = kUnsortedBits; shift < 64; shift += kDigitBits) {
     const auto digit = [&](const Edge& edge) {
@@ -46,9 +52,11 @@ void sort_steps(Steps& steps) {
   }
 }
 
-void order_reducible_steps(Steps& steps, Index n_points) {
+void order_steps(Steps& steps, Linkage linkage) {
+  if (!is_reducible(linkage)) return;
+  if (linkage == Linkage::single) return sort_steps(steps);
   // Rounding must not sort a merge before those that made its parts.
-  std::vector<double> heights(n_points, -kNoLimit);
+  std::vector<double> heights(steps.size() + 1, -kNoLimit);
   for (Edge& step : steps) {
     step.length = std::max({step.length, heights[step.a], heights[step.b]});
     heights[step.a] = heights[step.b] = step.length;
@@ -63,6 +71,11 @@ Dendrogram assemble(const Steps& steps) {
   Dendrogram tree;
   tree.merges.reserve(n - 1);
   for (const Edge& step : steps) {
+    const Edge& ahead = steps[std::min<Index>(&step - steps.data() + 16, n - 2)];
+    for (const Id point : {ahead.a, ahead.b}) {
+      sets.prefetch(point);
+      __builtin_prefetch(&nodes[point]);
+    }
     const Id a = sets.find(step.a);
     const Id b = sets.find(step.b);
     const auto node = static_cast<Id>(n + std::ssize(tree.merges));

@@ -1,6 +1,7 @@
 // The algorithms. Each returns steps: edges that name a point of each of the two clusters merged.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,12 @@ constexpr bool uses_centers(Linkage linkage) {
   return linkage == Linkage::ward || linkage == Linkage::centroid || linkage == Linkage::median;
 }
 
+/// Whether it needs the distances themselves. For the others their order, or their squares, will
+/// do.
+constexpr bool averages_distances(Linkage linkage) {
+  return linkage == Linkage::average || linkage == Linkage::weighted;
+}
+
 /// Whether a merge never brings a cluster nearer to a third. If so, all pairs that are each other's
 /// nearest can merge at once, and the steps can be put in order afterwards.
 constexpr bool is_reducible(Linkage linkage) {
@@ -25,9 +32,9 @@ constexpr bool is_reducible(Linkage linkage) {
 /// Sorts by length, keeping the order of ties.
 void sort_steps(Steps& steps);
 
-/// Puts in order the steps of a reducible linkage, in which each cluster goes on under the name of
-/// one of its two parts.
-void order_reducible_steps(Steps& steps, Index n_points);
+/// Puts a whole tree's steps in order, if the linkage is reducible. Except under single linkage,
+/// each cluster must go on under the name of one of its two parts.
+void order_steps(Steps& steps, Linkage linkage);
 
 /// The tree that the steps build, in their order.
 Dendrogram assemble(const Steps& steps);
@@ -36,11 +43,35 @@ Dendrogram assemble(const Steps& steps);
 Steps merge_centers(Points centers, std::vector<double> sizes, Linkage linkage,
                     const Executor& executor, HierarchySummary& summary);
 
-/// Any linkage but single, on a matrix of the distances between the points.
+/// Distances between points that someone else owns.
+struct Triangle {
+  const double* values = nullptr;
+  /// The distance from i to j is values[starts[i] + j], for j above i if `upper`, or else below it.
+  std::vector<Index> starts;
+  bool upper = false;
+  /// If set, each distance is multiplied by this and squared.
+  std::optional<double> squaring_scale{};
+};
+
+/// Any linkage, one closest pair at a time, without a copy of the triangle. The steps of a
+/// reducible linkage are not yet in order.
+Steps merge_closest_rows(const Triangle& triangle, std::span<const double> sizes, Linkage linkage,
+                         const Executor& executor);
+
+/// Any linkage, on a triangle of all the points' distances. It suits those that fit in cache.
+Steps merge_few_points(const Points& points, const Space& space, std::span<const double> sizes,
+                       Linkage linkage, const Executor& executor);
+
+/// Any linkage on given distances, which are not copied. Those that use centres get the squares of
+/// the distances times `scale`.
+Steps merge_in_place(const PairwiseDistances& distances, double scale, Linkage linkage,
+                     const Executor& executor);
+
+/// A reducible linkage but single, in rounds on a matrix of the distances between the points.
 Steps merge_by_matrix(const Points& points, const Space& space, std::span<const double> sizes,
                       Linkage linkage, const Executor& executor);
 
-/// The same on a copy of given distances, times `scale`.
+/// The same on a copy of given distances, with `scale` as in `merge_in_place`.
 Steps merge_by_matrix(const PairwiseDistances& distances, double scale, Linkage linkage,
                       const Executor& executor);
 

@@ -15,6 +15,8 @@ class DisjointSets {
   Index count() const { return count_; }
   Index size(Id root) const { return -parents_[root]; }
 
+  void prefetch(Id member) const { __builtin_prefetch(&parents_[member]); }
+
   Id find(Id member) {
     for (Id parent = parents_[member]; parent >= 0; parent = parents_[member]) {
       if (parents_[parent] < 0) return parent;

@@ -7,6 +7,7 @@
 
 #include "core/require.h"
 #include "core/validate.h"
+#include "kernels/cluster_rows.h"
 #include "kernels/row_ops.h"
 
 namespace covey {
@@ -15,10 +16,29 @@ namespace {
 /// A tree has 2n - 1 nodes, each with an `Id`.
 constexpr Index kMaxRows = Index{1} << 30;
 
-void read_row(const DataView& data, Index row, double* out) {
-  std::fill_n(out, data.cols(), 0.0);
+/// A row with its zeros, in `room` unless it is float64 already.
+const double* dense_row(MatrixView<double> data, Index row, double* /*room*/) {
+  return data.row(row);
+}
+
+const double* dense_row(MatrixView<float> data, Index row, double* room) {
+  std::copy_n(data.row(row), data.cols(), room);
+  return room;
+}
+
+template <class T>
+const double* dense_row(const CsrView<T>& data, Index row, double* room) {
+  std::fill_n(room, data.cols(), 0.0);
+  for_each_entry(data, row, [&](Index j, double value) { room[j] = value; });
+  return room;
+}
+
+/// Calls `visit(i, values)` for each of `rows`.
+template <class Visit>
+void for_dense_rows(const DataView& data, Range rows, const Visit& visit) {
+  std::vector<double> room(data.cols());
   data.visit([&](const auto& view) {
-    for_each_entry(view, row, [&](Index j, double value) { out[j] = value; });
+    for (Index i = rows.begin; i < rows.end; ++i) visit(i, dense_row(view, i, room.data()));
   });
 }
 
@@ -37,25 +57,21 @@ struct Extent {
 
 Extent extent_of(const DataView& data, const Executor& executor) {
   return executor.sum_blocks(data.rows(), rows_per_block(data.cols()), [&](Range rows) {
-    std::vector<double> row(data.cols());
-    read_row(data, rows.begin, row.data());
-    Extent extent{row, row};
-    for (Index i = rows.begin + 1; i < rows.end; ++i) {
-      read_row(data, i, row.data());
-      extent.include(row.data(), row.data());
-    }
+    Extent extent{std::vector(data.cols(), HUGE_VAL), std::vector(data.cols(), -HUGE_VAL)};
+    for_dense_rows(data, rows, [&](Index, const double* row) { extent.include(row, row); });
     return extent;
   });
 }
 
 std::uint64_t hash_of(const double* row, Index cols) {
+  // Each term is mixed on its own, so that the columns do not wait for each other.
   std::uint64_t hash = 0;
   for (Index j = 0; j < cols; ++j) {
-    // Adding 0 turns -0 into 0.
-    hash = (hash ^ std::bit_cast<std::uint64_t>(row[j] + 0.0)) * 0x9e3779b97f4a7c15ULL;
-    hash ^= hash >> 32;
+    const auto bits = std::bit_cast<std::uint64_t>(row[j] + 0.0);  // adding 0 turns -0 into 0
+    const std::uint64_t term = (bits ^ (bits >> 32) ^ (j << 20)) * 0x9e3779b97f4a7c15ULL;
+    hash += (term ^ (term >> 29)) * (2 * j + 1);
   }
-  return hash * 0x9e3779b97f4a7c15ULL;
+  return (hash ^ (hash >> 32)) * 0x9e3779b97f4a7c15ULL;
 }
 
 }  // namespace
@@ -103,16 +119,13 @@ Points Space::place(const DataView& data, const Executor& executor) const {
   // The fault that is named must be the first, so it is looked for on one thread.
   std::atomic<bool> all_finite = true;
   executor.for_blocks(data.rows(), rows_per_block(cols), [&](Range rows) {
-    bool finite = true;
-    for (Index i = rows.begin; i < rows.end; ++i) {
+    for_dense_rows(data, rows, [&, scale = scale_](Index i, const double* from) {
       double* row = points.row(i);
-      read_row(data, i, row);
-      for (Index j = 0; j < cols; ++j) {
-        finite &= std::abs(row[j]) <= std::numeric_limits<double>::max();
-        row[j] = (row[j] - origin_[j]) * scale_;
-      }
+      for (Index j = 0; j < cols; ++j) row[j] = (from[j] - origin_[j]) * scale;
+    });
+    if (!kernels::extremes_of({points.row(rows.begin), points.row(rows.end)}).finite) {
+      all_finite = false;
     }
-    if (!finite) all_finite = false;
   });
   if (!all_finite) check_finite(data);
   for (Index i = 0; angular() && i < data.rows(); ++i) normalize(points.row(i), cols, i);
@@ -153,13 +166,17 @@ double norm_of_gap(kernels::Norm norm, const double* a, const double* b, Index c
 
 std::vector<Id> drop_duplicates(Points& points) {
   const Index cols = points.cols();
-  const int bits = std::bit_width(static_cast<std::uint64_t>(points.rows())) + 1;
+  const int bits = std::min<int>(std::bit_width(static_cast<std::uint64_t>(points.rows())) + 1, 31);
   Buffer<Id> table(Index{1} << bits, -1);
   std::vector<Id> numbers(points.rows());
+  for (Index i = 0; i < points.rows(); ++i) {
+    numbers[i] = static_cast<Id>(hash_of(points.row(i), cols) >> (64 - bits));
+  }
   Id count = 0;
   for (Index i = 0; i < points.rows(); ++i) {
+    __builtin_prefetch(&table[numbers[std::min(i + 16, points.rows() - 1)]]);
     const double* row = points.row(i);
-    auto slot = static_cast<Index>(hash_of(row, cols) >> (64 - bits));
+    Index slot = numbers[i];
     while (table[slot] >= 0 && !std::equal(row, row + cols, points.row(table[slot]))) {
       slot = (slot + 1) & (table.size() - 1);
     }

@@ -1,5 +1,6 @@
 // Boruvka's algorithm: in each round every component takes its shortest edge to another.
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 
@@ -13,6 +14,7 @@ namespace {
 constexpr Index kListLength = 4;
 /// A pass over all the points costs the same whatever it collects, so it collects more.
 constexpr Index kScanListLength = 16;
+constexpr Index kPlacesPerBlock = 4096;
 
 void lower(double& shared, double value) {
   const std::atomic_ref<double> bound(shared);
@@ -29,18 +31,20 @@ class Boruvka {
         points_(points),
         executor_(executor),
         size_(std::ssize(tree.ids())),
-        sets_(size_),
-        components_(size_),
+        components_(all_ids(size_)),
+        sizes_(size_, 1),
         targets_(size_, -1),
         lengths_(size_, 0.0) {}
 
   void connect_groups(std::span<const Label> groups) {
+    DisjointSets sets(size_);
     std::vector<Id> first(size_, -1);
     for (Id place = 0; place < size_; ++place) {
       Id& member = first[groups[tree_.ids()[place]]];
       if (member < 0) member = place;
-      sets_.join(member, place);
+      sets.join(member, place);
     }
+    renumber(sets);
   }
 
   void list_neighbors() {
@@ -50,46 +54,63 @@ class Boruvka {
 
   std::vector<Edge> run() {
     std::vector<Edge> edges;
-    edges.reserve(sets_.count() - 1);
-    while (sets_.count() > 1) {
-      executor_.report({"merging", size_ - sets_.count(), size_ - 1});
-      number_components();
-      const std::vector<Id> unsettled = use_known_edges();
-      search(unsettled);
+    edges.reserve(n_components() - 1);
+    while (n_components() > 1) {
+      executor_.report({"merging", size_ - n_components(), size_ - 1});
+      // One component may sit a round out, and the largest would need the most searches.
+      resting_ = static_cast<Label>(std::ranges::max_element(sizes_) - sizes_.begin());
+      shortest_.assign(n_components(), kNoLimit);
+      use_known_edges();
+      search(places_where([&](Index place) {
+        const Label component = components_[place];
+        return static_cast<int>(targets_[place] < 0) & static_cast<int>(component != resting_) &
+               static_cast<int>(lengths_[place] <= shortest_[component]);
+      }));
       join_components(edges);
     }
     return edges;
   }
 
  private:
-  void number_components() {
-    components_ = sets_.labels();
-    std::vector<Id> sizes(sets_.count());
-    for (const Label component : components_) ++sizes[component];
-    // One component may sit a round out, and the largest would need the most searches.
-    resting_ = static_cast<Label>(std::ranges::max_element(sizes) - sizes.begin());
-    shortest_.assign(sets_.count(), kNoLimit);
+  Index n_components() const { return std::ssize(sizes_); }
+
+  /// `sets` joins components.
+  void renumber(DisjointSets& sets) {
+    const std::vector<Label> numbers = sets.labels();
+    std::vector<Id> sizes(sets.count());
+    for (Index old = 0; old < n_components(); ++old) sizes[numbers[old]] += sizes_[old];
+    sizes_ = std::move(sizes);
+    executor_.for_blocks(size_, kPlacesPerBlock, [&](Range places) {
+      for (Index i = places.begin; i < places.end; ++i) components_[i] = numbers[components_[i]];
+    });
   }
 
-  /// Takes each point's edge from its list where it can, and returns the points that need a search.
-  std::vector<Id> use_known_edges() {
-    executor_.for_blocks(size_, 4096, [&](Range places) {
+  /// In order. `holds` gives 0 or 1, which nothing branches on.
+  template <class Predicate>
+  std::vector<Id> places_where(const Predicate& holds) const {
+    std::vector<std::vector<Id>> blocks(divide_up(size_, kPlacesPerBlock));
+    executor_.for_blocks(size_, kPlacesPerBlock, [&](Range places) {
+      std::array<Id, kPlacesPerBlock> found;
+      Index count = 0;
+      for (Index place = places.begin; place < places.end; count += holds(place++)) {
+        found[count] = static_cast<Id>(place);
+      }
+      blocks[places.begin / kPlacesPerBlock].assign(found.begin(), found.begin() + count);
+    });
+    std::vector<Id> all;
+    for (const std::vector<Id>& block : blocks) all.insert(all.end(), block.begin(), block.end());
+    return all;
+  }
+
+  /// Takes each point's edge from its list where it can.
+  void use_known_edges() {
+    executor_.for_blocks(size_, kPlacesPerBlock, [&](Range places) {
       for (Index place = places.begin; place < places.end; ++place) {
         if (targets_[place] >= 0 && !leaves_component(place, targets_[place])) targets_[place] = -1;
         if (targets_[place] < 0) read_list(place);
         if (targets_[place] >= 0) lower(shortest_[components_[place]], lengths_[place]);
       }
     });
-    std::vector<Id> unsettled(size_);
-    Index count = 0;
-    for (Id place = 0; place < size_; ++place) {
-      unsettled[count] = place;
-      const Label component = components_[place];
-      count += static_cast<int>(targets_[place] < 0) & static_cast<int>(component != resting_) &
-               static_cast<int>(lengths_[place] <= shortest_[component]);
-    }
-    unsettled.resize(count);
-    return unsettled;
   }
 
   bool leaves_component(Index from, Id to) const { return components_[from] != components_[to]; }
@@ -131,23 +152,28 @@ class Boruvka {
 
   void join_components(std::vector<Edge>& edges) {
     shortest_[resting_] = -1;
-    for (Id place = 0; place < size_; ++place) {
-      double& shortest = shortest_[components_[place]];
-      if (lengths_[place] != shortest || targets_[place] < 0) continue;
-      if (sets_.join(place, targets_[place])) {
-        edges.push_back({tree_.ids()[place], tree_.ids()[targets_[place]], shortest});
+    const auto is_shortest = [&](Index place) {
+      return static_cast<int>(lengths_[place] == shortest_[components_[place]]) &
+             static_cast<int>(targets_[place] >= 0);
+    };
+    DisjointSets sets(n_components());
+    for (const Id place : places_where(is_shortest)) {
+      const Label component = components_[place];
+      if (std::exchange(shortest_[component], -1) < 0) continue;  // a tie within the component
+      if (sets.join(component, components_[targets_[place]])) {
+        edges.push_back({tree_.ids()[place], tree_.ids()[targets_[place]], lengths_[place]});
       }
-      shortest = -1;
     }
+    renumber(sets);
   }
 
   PointTree& tree_;
   const Points& points_;
   const Executor& executor_;
   Index size_;
-  DisjointSets sets_;
   Neighbors lists_;
   std::vector<Label> components_;
+  std::vector<Id> sizes_;  ///< of each component
   Label resting_ = 0;
   std::vector<double> shortest_;  ///< of each component's edges to others, so far
   std::vector<Id> targets_;       ///< each point's nearest in another component; -1 if not known

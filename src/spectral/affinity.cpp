@@ -20,11 +20,7 @@ bool differ(double a, double b) { return std::abs(a - b) > kSymmetryTolerance * 
 
 Graph empty_dense_graph(Index n) {
   check_affinities_fit(n);
-  Graph graph{n, {}, {}, {}};
-  graph.values.reserve(n * n);
-  prefer_huge_pages(graph.values.data(), n * n * sizeof(double));
-  graph.values.resize(n * n);
-  return graph;
+  return {n, zeros_in_huge_pages<double>(n * n), {}, {}};
 }
 
 Graph rbf_affinity(const DataView& data, double gamma, const Executor& executor) {

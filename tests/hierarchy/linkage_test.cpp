@@ -88,8 +88,8 @@ std::vector<Matrix<double>> awkward_inputs() {
   Matrix<double> one_hot(70, 70);
   for (Index i = 0; i < 70; ++i) one_hot(i, i) = 1;
   return {lattice_rows(9, 2, 3, random),
-          lattice_rows(330, 3, 9, random),   // two levels of boxes
-          lattice_rows(300, 24, 2, random),  // scans
+          lattice_rows(560, 2, 60, random),  // two levels of boxes
+          lattice_rows(300, 24, 2, random),
           testing::blobs<double>(200, 2, 6, 20, random),
           one_hot,
           column(1, [](double) { return 1.0; }),
@@ -133,9 +133,38 @@ TEST(Linkage, EveryMergeIsOfAClosestPairUnderEveryDistance) {
   }
 }
 
+// Too many rows for one pair at a time on a triangle of all distances.
+TEST(Linkage, SearchesAndRoundsMergeClosestPairs) {
+  Random random(9);
+  const Matrix<double> wide = lattice_rows(1050, 24, 2, random);
+  const Matrix<double> gaps = naive_distances(Distance::euclidean, wide, wide);
+  for (const Linkage method : {Linkage::single, Linkage::ward, Linkage::centroid}) {
+    std::optional<Dendrogram> replayed;
+    testing::on_every_instruction_set([&] {
+      const LinkageFit fit = linkage(wide, {method});
+      EXPECT_TRUE(fit.summary.method.ends_with("by scans"));
+      if (fit.tree == replayed) return;
+      EXPECT_TRUE(replays(fit.tree, gaps, method));
+      replayed = fit.tree;
+    });
+  }
+  for (const Linkage method : {Linkage::single, Linkage::ward, Linkage::average}) {
+    std::optional<Dendrogram> replayed;
+    testing::on_every_instruction_set([&] {
+      const Dendrogram tree = linkage(PairwiseDistances(gaps.view()), {method}).tree;
+      if (tree == replayed) return;
+      EXPECT_TRUE(replays(tree, gaps, method));
+      replayed = tree;
+    });
+  }
+  const Matrix<double> chain = column(920, [](double i) { return i * i; });  // rounds stall at once
+  const Matrix<double> chain_gaps = naive_distances(Distance::euclidean, chain, chain);
+  EXPECT_TRUE(replays(linkage(chain, {Linkage::average}).tree, chain_gaps, Linkage::average));
+}
+
 TEST(Linkage, EarlyMergesFromNeighbourListsAreOfClosestPairs) {
   Random random(8);
-  for (const auto& data : {lattice_rows(1000, 3, 16, random), lattice_rows(850, 20, 2, random)}) {
+  for (const auto& data : {lattice_rows(1100, 3, 16, random), lattice_rows(1000, 20, 2, random)}) {
     const Matrix<double> gaps = naive_distances(Distance::manhattan, data, data);
     for (const Linkage method : {Linkage::complete, Linkage::average, Linkage::weighted}) {
       EXPECT_TRUE(replays(linkage(data, {method, Distance::manhattan}).tree, gaps, method));
@@ -147,7 +176,7 @@ TEST(Linkage, ChoosesScansOnlyWhereBoxesPruneLittle) {
   Random random(3);
   EXPECT_EQ(linkage(testing::blobs<float>(2000, 2, 1, 0, random)).summary.method,
             "mutual pairs in a k-d tree");
-  EXPECT_EQ(linkage(lattice_rows(300, 24, 2, random)).summary.method, "mutual pairs by scans");
+  EXPECT_EQ(linkage(lattice_rows(1100, 24, 2, random)).summary.method, "mutual pairs by scans");
 }
 
 TEST(Linkage, ThreadsChangeNothing) {
