@@ -214,7 +214,10 @@ struct MixtureSample {
   std::vector<Label> components;
 };
 
-MixtureSample sample(const MixtureModel& model, Index count, std::uint64_t seed = 0);
+enum class SampleOrder { random, by_component };
+
+MixtureSample sample(const MixtureModel& model, Index count, std::uint64_t seed = 0,
+                     SampleOrder order = SampleOrder::random);
 
 /// The inverses of a valid model's covariances, and their factors. Both are shaped as those.
 struct Precisions {

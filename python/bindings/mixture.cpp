@@ -213,7 +213,8 @@ void bind_scoring(nb::module_& m) {
         run(n_threads, [&](auto& execution) { return predict(model, rows, execution); }));
   });
   m.def("mixture_sample", [](const MixtureModel& model, Index count, std::uint64_t seed) {
-    MixtureSample drawn = run(1, [&](auto&) { return sample(model, count, seed); });
+    MixtureSample drawn =
+        run(1, [&](auto&) { return sample(model, count, seed, SampleOrder::by_component); });
     return std::pair(to_array(std::move(drawn.rows)), to_array(std::move(drawn.components)));
   });
   bind_outputs<float>(m);

@@ -4,131 +4,167 @@
 #include <numbers>
 
 #include "core/require.h"
-#include "kernels/gaussian_density.h"
-#include "kernels/moments.h"
 
 namespace covey {
 namespace {
 
+using kernels::kBundle;
+
 const double kLogRootTwoPi = 0.5 * std::log(2 * std::numbers::pi);
+
+/// With so many gaps a row, sorting the rows costs less than the factorisations that it may save.
+constexpr Index kGapsWorthSorting = 5;
+
+/// The `size` values `value(component, entry)` of each component, in bundles. The last component
+/// fills up the last bundle.
+template <class Value>
+AlignedMatrix<double> bundled(Index k, Index size, const Value& value) {
+  AlignedMatrix<double> bundles(divide_up(k, kBundle), size * kBundle);
+  for (Index j = 0; j < round_up(k, kBundle); ++j) {
+    double* first = bundles.row(j / kBundle) + j % kBundle;
+    for (Index entry = 0; entry < size; ++entry) {
+      first[entry * kBundle] = value(std::min(j, k - 1), entry);
+    }
+  }
+  return bundles;
+}
+
+void make_room(Buffer<double>& buffer, Index n_bundles) {
+  if (buffer.size() < n_bundles * kBundle) buffer = Buffer<double>(2 * n_bundles * kBundle);
+}
 
 }  // namespace
 
 Completion::Completion(const GaussianEmission& model, const GaussianFactors& factors)
-    : model_(model), centered_(model.n_features()), pulls_(model.n_features()) {
-  if (!is_diagonal(model.covariance_type)) {
-    precisions_ = precisions_of(model, factors);
-    return;
+    : model_(model), diagonal_(is_diagonal(model.covariance_type)) {
+  const Index k = model.n_components();
+  const Index d = model.n_features();
+  means_ = bundled(k, d, model.means);
+  if (diagonal_) {
+    spreads_ = bundled(k, d, [&](Index j, Index c) { return variance_of(model, j, c); });
+    log_peaks_ = bundled(k, d, [&](Index j, Index c) {
+      return kLogRootTwoPi + 0.5 * std::log(variance_of(model, j, c));
+    });
+  } else {
+    const Matrix<double> precisions = precisions_of(model, factors);
+    spreads_ = bundled(
+        k, d * d, [&](Index j, Index entry) { return precisions(model.covariance_of(j), entry); });
   }
-  log_terms_ = Matrix<double>(model.n_components(), model.n_features());
-  for (Index j = 0; j < log_terms_.rows(); ++j) {
-    for (Index c = 0; c < log_terms_.cols(); ++c) {
-      log_terms_(j, c) = kLogRootTwoPi + 0.5 * std::log(variance_of(model, j, c));
-    }
-  }
+  scatters_ = Buffer<double>(spreads_.cols());
 }
 
-void Completion::load(const DenseView& rows) {
+void Completion::load(const DenseView& rows, std::optional<DenseView> weights) {
   rows_ = rows;
-  gaps_.clear();
+  weights_ = weights;
+  bundle_ = -1;
+  n_gaps_ = 0;
+  incomplete_.clear();
   empty_rows_.clear();
+  gap_rows_.resize(rows.rows() * rows.cols());
+  gap_columns_.resize(gap_rows_.size());
   rows.visit([&](auto values) {
-    for (Index i = 0; i < values.rows(); ++i) {
-      const Index before = std::ssize(gaps_);
-      for (Index c = 0; c < values.cols(); ++c) {
-        if (std::isnan(values(i, c))) gaps_.push_back({i, c});
+    for (std::int32_t i = 0; i < values.rows(); ++i) {
+      Index end = n_gaps_;
+      for (std::int32_t c = 0; c < values.cols(); end += std::isnan(values(i, c++))) {
+        gap_rows_[end] = i;
+        gap_columns_[end] = c;
       }
-      if (std::ssize(gaps_) - before == values.cols()) empty_rows_.push_back(i);
+      if (end > n_gaps_) incomplete_.push_back({i, n_gaps_, end - n_gaps_});
+      if (end - n_gaps_ == values.cols()) empty_rows_.push_back(i);
+      n_gaps_ = end;
     }
   });
-  if (is_diagonal(model_.covariance_type)) return;
-
-  std::vector<std::span<const Gap>> incomplete_rows;
-  for (auto begin = gaps_.begin(); begin != gaps_.end();) {
-    const auto end =
-        std::find_if(begin, gaps_.end(), [&](const Gap& gap) { return gap.row != begin->row; });
-    incomplete_rows.emplace_back(std::exchange(begin, end), end);
+  make_room(gap_means_, n_gaps_);
+  make_room(log_terms_, rows.rows());
+  if (!diagonal_ && n_gaps_ >= kGapsWorthSorting * std::ssize(incomplete_)) {
+    std::ranges::stable_sort(incomplete_, std::ranges::lexicographical_compare,
+                             [&](const Incomplete& row) { return columns_of(row); });
   }
-  group_by_pattern(incomplete_rows);
 }
 
-void Completion::group_by_pattern(std::vector<std::span<const Gap>>& rows) {
-  const auto before = [](std::span<const Gap> a, std::span<const Gap> b) {
-    return std::ranges::lexicographical_compare(a, b, {}, &Gap::column, &Gap::column);
-  };
-  std::ranges::stable_sort(rows, before);
-  std::vector<Gap> sorted;
-  sorted.reserve(gaps_.size());
-  patterns_.clear();
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i == 0 || before(rows[i - 1], rows[i]))
-      patterns_.push_back({std::ssize(sorted), std::ssize(rows[i])});
-    ++patterns_.back().n_rows;
-    sorted.insert(sorted.end(), rows[i].begin(), rows[i].end());
+Index Completion::condition(Index component) {
+  if (bundle_ != component / kBundle) {
+    bundle_ = component / kBundle;
+    if (weights_) std::ranges::fill(scatters_, 0);
+    diagonal_ ? condition_independent() : condition_correlated();
   }
-  gaps_ = std::move(sorted);
+  return component % kBundle;
 }
 
-std::span<const Completion::Gap> Completion::complete(Index component, const double* weights,
-                                                      double* scatter, Index width) {
-  for (Gap& gap : gaps_) gap.mean = model_.means(component, gap.column);
-  if (is_diagonal(model_.covariance_type)) {
-    for (Gap& gap : gaps_) {
-      gap.log_term = log_terms_(component, gap.column);
-      if (weights)
-        scatter[gap.column] += weights[gap.row] * variance_of(model_, component, gap.column);
-    }
-    return gaps_;
-  }
-  for (const Pattern& pattern : patterns_) {
-    const Gap* gaps = &gaps_[pattern.first_gap];
-    const Index m = pattern.n_missing;
-    double weight = 0;
-    for (Index i = 0; weights && i < pattern.n_rows; ++i) weight += weights[gaps[i * m].row];
-    if (m == model_.n_features() || (weights && weight == 0)) continue;
-    condition(pattern, component);
-    for (Index a = 0; weights && a < m; ++a) {
-      for (Index b = 0; b <= a; ++b) {
-        scatter[gaps[a].column * width + gaps[b].column] += weight * covariance_[a * m + b];
+void Completion::read_weights(Index row, double* bundle) const {
+  const Index count = std::min(kBundle, model_.n_components() - bundle_ * kBundle);
+  weights_->visit([&](auto weights) {
+    for (Index lane = 0; lane < count; ++lane)
+      bundle[lane] = weights(bundle_ * kBundle + lane, row);
+  });
+}
+
+void Completion::condition_independent() {
+  double weights[kBundle] = {};
+  for (const Incomplete& row : incomplete_) {
+    const bool weighs = weights_ && row.n_gaps < model_.n_features();
+    if (weighs) read_weights(row.number, weights);
+    double terms[kBundle] = {};
+    for (Index gap = row.first_gap; gap < row.first_gap + row.n_gaps; ++gap) {
+      const Index first = gap_columns_[gap] * kBundle;
+      std::copy_n(means_.row(bundle_) + first, kBundle, &gap_means_[gap * kBundle]);
+      for (Index lane = 0; lane < kBundle; ++lane) {
+        terms[lane] += log_peaks_.row(bundle_)[first + lane];
+      }
+      for (Index lane = 0; weighs && lane < kBundle; ++lane) {
+        scatters_[first + lane] += weights[lane] * spreads_.row(bundle_)[first + lane];
       }
     }
+    std::copy_n(terms, kBundle, &log_terms_[row.number * kBundle]);
   }
-  return gaps_;
 }
 
-// With Λ the precision, M the missing columns and δ the row minus the mean, 0 in M, the gaps have
-// covariance Λ[M, M]⁻¹ and lie Λ[M, M]⁻¹ Λ[M, :] δ below the mean.
-void Completion::condition(const Pattern& pattern, Index component) {
-  const Index d = model_.n_features();
-  const Index m = pattern.n_missing;
-  const double* precision = precisions_.row(model_.covariance_of(component));
-  const double* mean = model_.means.row(component);
-  Gap* gaps = &gaps_[pattern.first_gap];
-
-  whitener_.resize(m * m);
-  covariance_.resize(m * m);
-  for (Index a = 0; a < m; ++a) {
-    for (Index b = a; b < m; ++b)
-      whitener_[a * m + b] = precision[gaps[a].column * d + gaps[b].column];
-  }
-  require<ParameterError>(
-      kernels::invert_cholesky(whitener_.data(), m),
-      "the covariance of component {} is too nearly singular to fill in missing values", component);
-  kernels::gram_of_lower(whitener_.data(), m, covariance_.data());
-  double log_term = m * kLogRootTwoPi;
-  for (Index a = 0; a < m; ++a) log_term += std::log(whitener_[a * m + a]);
-
-  for (Index i = 0; i < pattern.n_rows; ++i, gaps += m) {
-    rows_.visit([&](auto values) {
-      const auto* row = values.row(gaps->row);
-      for (Index c = 0; c < d; ++c) centered_[c] = row[c] == row[c] ? row[c] - mean[c] : 0.0;
-    });
-    for (Index a = 0; a < m; ++a)
-      pulls_[a] = kernels::dot(centered_, precision + gaps[a].column * d);
-    for (Index a = 0; a < m; ++a) {
-      for (Index b = 0; b < m; ++b) gaps[a].mean -= covariance_[a * m + b] * pulls_[b];
+// Consecutive rows that miss the same columns share one factorisation.
+void Completion::condition_correlated() {
+  const kernels::GaussianBundle bundle{model_.n_features(), means_.row(bundle_),
+                                       spreads_.row(bundle_)};
+  std::span<const std::int32_t> missing;
+  double* covariance = nullptr;
+  double terms[kBundle];
+  double weights[kBundle] = {};
+  for (const Incomplete& row : incomplete_) {
+    double* means = &gap_means_[row.first_gap * kBundle];
+    const Index m = row.n_gaps;
+    if (m == bundle.d) {
+      std::copy_n(bundle.means, m * kBundle, means);
+      std::fill_n(&log_terms_[row.number * kBundle], kBundle, 0);
+      continue;
     }
-    gaps->log_term = log_term;
+    if (!std::ranges::equal(missing, columns_of(row))) {
+      missing = columns_of(row);
+      covariance = covariance_.get(m * m, kBundle).data();
+      kernels::conditional_covariance(bundle, missing, covariance, terms);
+      for (Index lane = 0; lane < kBundle; ++lane) {
+        require<ParameterError>(
+            std::isfinite(terms[lane]),
+            "the covariance of component {} is too nearly singular to fill in missing values",
+            bundle_ * kBundle + lane);
+        terms[lane] += static_cast<double>(m) * kLogRootTwoPi;
+      }
+    }
+    std::copy_n(terms, kBundle, &log_terms_[row.number * kBundle]);
+    rows_.visit([&](auto values) {
+      kernels::conditional_means(bundle, missing, covariance, values.row(row.number),
+                                 pulls_.get(m, kBundle).data(), means);
+    });
+    if (!weights_) continue;
+    read_weights(row.number, weights);
+    kernels::add_conditional_covariance(bundle.d, missing, covariance, weights, scatters_.data());
+  }
+}
+
+void Completion::add_covariances(Index component, double* scatter, Index width) {
+  const Index d = model_.n_features();
+  const double* sums = scatters_.data() + condition(component);
+  for (Index a = 0; a < d; ++a) {
+    if (diagonal_) scatter[a] += sums[a * kBundle];
+    for (Index b = 0; !diagonal_ && b <= a; ++b)
+      scatter[a * width + b] += sums[(a * d + b) * kBundle];
   }
 }
 

@@ -79,24 +79,21 @@ void GaussianWorker<T>::complete_densities(MatrixView<T> columns, Index rows, Ra
 }
 
 template <class T>
-Completion& GaussianWorker<T>::completion_of(MatrixView<T> block) {
+Completion& GaussianWorker<T>::completion() {
   if (!completion_) completion_.emplace(prepared_.model_, prepared_.factors_);
-  completion_->load(block);
   return *completion_;
 }
 
 template <class T>
 void GaussianWorker<T>::incomplete_densities(MatrixView<T> block, MatrixSpan<T> columns,
                                              MatrixSpan<T> table) {
-  Completion& completion = completion_of(block);
+  completion().load(block);
   for (Index j = 0; j < prepared_.model_.n_components(); ++j) {
-    const auto gaps = completion.complete(j);
-    for (const auto& gap : gaps) {
-      columns(gap.column, gap.row) = static_cast<T>(gap.mean - prepared_.origin_[gap.column]);
-    }
+    completion_->for_gaps(j, [&](Index row, Index column, double mean) {
+      columns(column, row) = static_cast<T>(mean - prepared_.origin_[column]);
+    });
     complete_densities(columns, block.rows(), {j, j + 1}, table);
-    for (const auto& gap : gaps) table(j, gap.row) += static_cast<T>(gap.log_term);
-    for (const Index row : completion.empty_rows()) table(j, row) = 0;
+    completion_->marginalize(j, table.row(j));
   }
 }
 
@@ -116,18 +113,17 @@ void GaussianWorker<T>::accumulate(const DenseView& rows, MatrixView<T> weights)
 
 template <class T>
 void GaussianWorker<T>::accumulate_incomplete(MatrixView<T> block, MatrixView<T> weights) {
-  Completion& completion = completion_of(block);
+  completion().load(block, weights);
   T kept[kBlockRows];
-  double kept_as_double[kBlockRows];
   for (Index j = 0; j < prepared_.model_.n_components(); ++j) {
     std::copy_n(weights.row(j), block.rows(), kept);
     // An empty row would only slow EM down, by voting for the current parameters.
-    for (const Index row : completion.empty_rows()) kept[row] = 0;
-    std::copy_n(kept, block.rows(), kept_as_double);
+    for (const Index row : completion_->empty_rows()) kept[row] = 0;
     const kernels::MomentSums<T> sums = moments_->sums_of(j);
-    for (const auto& gap : completion.complete(j, kept_as_double, sums.products, sums.width)) {
-      moments_->at(gap.row, gap.column) = static_cast<T>(gap.mean);
-    }
+    completion_->add_covariances(j, sums.products, sums.width);
+    completion_->for_gaps(j, [&](Index row, Index column, double mean) {
+      moments_->at(row, column) = static_cast<T>(mean);
+    });
     moments_->add(j, {kept, kept + block.rows()});
   }
 }

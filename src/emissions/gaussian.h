@@ -49,7 +49,7 @@ class GaussianWorker final : public EmissionWorker<T> {
   void complete_densities(MatrixView<T> columns, Index rows, Range components, MatrixSpan<T> table);
   void incomplete_densities(MatrixView<T> block, MatrixSpan<T> columns, MatrixSpan<T> table);
   void accumulate_incomplete(MatrixView<T> block, MatrixView<T> weights);
-  Completion& completion_of(MatrixView<T> block);
+  Completion& completion();
 
   const PreparedGaussian<T>& prepared_;
   Scratch<T> converted_, columns_, whitened_;

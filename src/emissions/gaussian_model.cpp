@@ -3,50 +3,8 @@
 #include "core/validate.h"
 #include "emissions/arrays.h"
 #include "emissions/gaussian_factors.h"
-#include "emissions/worker.h"
-#include "kernels/gaussian_density.h"
-#include "kernels/moments.h"
 
 namespace covey {
-namespace {
-
-/// Marsaglia's polar method, which gives two values for one logarithm and needs no cosine.
-void fill_normal(std::span<double> values, Random& random) {
-  for (std::size_t i = 0; i < values.size();) {
-    const double u = 2 * random.uniform() - 1;
-    const double v = 2 * random.uniform() - 1;
-    const double square = u * u + v * v;
-    if (square >= 1 || square == 0) continue;
-    const double factor = std::sqrt(-2 * std::log(square) / square);
-    values[i++] = u * factor;
-    if (i < values.size()) values[i++] = v * factor;
-  }
-}
-
-/// Multiplies the rows `members` by the covariance's Cholesky factor, which is covariance x
-/// whitenerᵀ.
-void correlate(const double* covariance, const double* whitener, std::span<const Index> members,
-               MatrixSpan<double> rows) {
-  const Index d = rows.cols();
-  std::vector<double> lower(d * d), packed(d * (d + 1) / 2);
-  for (Index a = 0; a < d; ++a) {
-    for (Index b = 0; b <= a; ++b)
-      lower[a * d + b] =
-          kernels::dot({whitener + b * d, whitener + b * d + b + 1}, covariance + a * d);
-  }
-  kernels::pack_lower(lower.data(), d, packed.data());
-  Matrix<double> noise(d, kBlockStride), mixed(d, kBlockStride);
-  for (Index first = 0; first < std::ssize(members); first += kBlockRows) {
-    const auto block = members.subspan(first, std::min(kBlockRows, std::ssize(members) - first));
-    kernels::load_columns<double>(take_rows(rows, block), nullptr, noise.span());
-    kernels::whiten<double>(noise, std::ssize(block), packed.data(), mixed.span());
-    for (Index i = 0; i < std::ssize(block); ++i) {
-      for (Index c = 0; c < d; ++c) rows(block[i], c) = mixed(c, i);
-    }
-  }
-}
-
-}  // namespace
 
 std::string_view name(CovarianceType type) {
   constexpr std::array<std::string_view, 4> kNames = {"full", "tied", "diag", "spherical"};
@@ -96,32 +54,6 @@ Index count_parameters(const GaussianEmission& model, const GaussianUpdate& opti
       is_diagonal(model.covariance_type) ? model.covariances.cols() : d * (d + 1) / 2;
   return (options.means ? model.means.size() : 0) +
          (options.covariances ? model.covariances.rows() * each : 0);
-}
-
-Matrix<double> sample(const GaussianEmission& model, std::span<const Label> components,
-                      Random& random) {
-  check_components(components, model.n_components());
-  const GaussianFactors factors = factorize(model, Executor({1}));
-  const Index d = model.n_features();
-  Matrix<double> rows(std::ssize(components), d);
-  fill_normal(rows.values(), random);
-  if (is_diagonal(model.covariance_type)) {
-    for (Index i = 0; i < rows.rows(); ++i) {
-      for (Index c = 0; c < d; ++c) rows(i, c) *= std::sqrt(variance_of(model, components[i], c));
-    }
-  } else {
-    std::vector<std::vector<Index>> members(model.covariances.rows());
-    for (Index i = 0; i < rows.rows(); ++i)
-      members[model.covariance_of(components[i])].push_back(i);
-    for (Index g = 0; g < std::ssize(members); ++g) {
-      if (!members[g].empty())
-        correlate(model.covariances.row(g), factors.whiteners.row(g), members[g], rows.span());
-    }
-  }
-  for (Index i = 0; i < rows.rows(); ++i) {
-    for (Index c = 0; c < d; ++c) rows(i, c) += model.means(components[i], c);
-  }
-  return rows;
 }
 
 GaussianEmission reordered(const GaussianEmission& model, std::span<const Index> order) {

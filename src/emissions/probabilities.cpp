@@ -53,7 +53,12 @@ DiscreteSampler::DiscreteSampler(std::span<const double> weights) : running_sums
 Index DiscreteSampler::operator()(Random& random) const {
   // The target is above 0, so an entry of weight 0 is never the first to reach it.
   const double target = (1 - random.uniform()) * running_sums_.back();
-  return std::ranges::lower_bound(running_sums_, target) - running_sums_.begin();
+  // As std::lower_bound, whose branches a random target would defeat.
+  Index first = 0;
+  for (Index left = std::ssize(running_sums_); left > 1; left -= left / 2) {
+    first += left / 2 * static_cast<Index>(running_sums_[first + left / 2 - 1] < target);
+  }
+  return first;
 }
 
 }  // namespace covey

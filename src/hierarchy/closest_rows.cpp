@@ -204,6 +204,11 @@ Steps merge_few_points(const Points& points, const Space& space, std::span<const
     kernels::fill_distances(packed.leaves(), std::span(rows).subspan(range.begin, range.size()),
                             root);
   });
+  if (linkage == Linkage::ward && std::ranges::max(sizes) > 1) {
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j < i; ++j) rows[i].distances[j] /= 0.5 / sizes[i] + 0.5 / sizes[j];
+    }
+  }
   Steps steps = merge_closest_rows(triangle, sizes, linkage, executor);
   order_steps(steps, linkage);
   for (Edge& step : steps) {

@@ -1,4 +1,5 @@
 // JSON to and from text. Only this file sees nlohmann/json, which is slow to compile.
+#include <fast_float/fast_float.h>
 #include <fmt/compile.h>
 
 #include <algorithm>
@@ -14,10 +15,61 @@ namespace {
 
 constexpr std::size_t kMaxDepth = 32;
 
+/// An iterator for the parser, through which the builder can move it on.
+struct Cursor {
+  using iterator_category = std::input_iterator_tag;
+  using value_type = char;
+  using difference_type = std::ptrdiff_t;
+  using pointer = const char*;
+  using reference = char;
+
+  char operator*() const { return **at; }
+  Cursor& operator++() {
+    ++*at;
+    return *this;
+  }
+  bool operator==(const Cursor& other) const { return *at == *other.at; }
+
+  const char** at;
+};
+
+/// Reads the rest of an array that holds nothing but numbers, and moves `at` to its bracket. The
+/// parser takes ten times as long over each. With any other array, nothing is read.
+Json::Numbers take_numbers(const char*& at, const char* end) {
+  const auto skip_space = [&](const char* from) {
+    return std::find_if(from, end, [](char c) { return c != ' ' && c != '\n'; });
+  };
+  const auto is_digit = [&](const char* from) {
+    return from < end && *from >= '0' && *from <= '9';
+  };
+  Json::Numbers numbers;
+  for (const char* next = skip_space(at); next != end; next = skip_space(next + 1)) {
+    const char* digits = next + (*next == '-');
+    if (!is_digit(digits) || (*digits == '0' && is_digit(digits + 1))) break;
+    next = fast_float::from_chars(next, end, numbers.emplace_back(NAN)).ptr;
+    if (!std::isfinite(numbers.back()) || !is_digit(next - 1) || next == end) break;
+    if (*next == ']') {
+      at = next;
+      return numbers;
+    }
+    if (*next != ',') break;
+  }
+  return {};
+}
+
 /// Receives the parser's events, and builds the value without recursion.
 class Builder {
  public:
-  Json take() { return std::move(root_); }
+  /// With `skips`, arrays of numbers bypass the parser, which then miscounts lines and columns.
+  Builder(std::string_view text, bool skips)
+      : at_(text.data()), end_(text.data() + text.size()), skips_(skips) {}
+
+  Json run() {
+    nlohmann::json::sax_parse(Cursor{&at_}, Cursor{&end_}, this,
+                              nlohmann::json::input_format_t::json,
+                              /*strict=*/true, /*ignore_comments=*/true);
+    return std::move(root_);
+  }
 
   bool null() { return add(Json()); }
   bool boolean(bool value) { return add(value); }
@@ -27,7 +79,9 @@ class Builder {
   bool string(const std::string& value) { return add(value); }
   bool binary(const nlohmann::json::binary_t& /*value*/) { return false; }
   bool start_object(std::size_t /*size*/) { return open(Json::object()); }
-  bool start_array(std::size_t /*size*/) { return open(Json::Numbers()); }
+  bool start_array(std::size_t /*size*/) {
+    return open(skips_ ? take_numbers(at_, end_) : Json::Numbers());
+  }
   bool end_array() { return close(); }
 
   bool key(const std::string& name) {
@@ -88,6 +142,9 @@ class Builder {
     return true;
   }
 
+  const char* at_;
+  const char* end_;
+  bool skips_;
   Json root_;
   std::vector<Json> open_;
 };
@@ -163,11 +220,11 @@ class Writer {
 }  // namespace
 
 Json Json::parse(std::string_view text) {
-  Builder builder;
-  nlohmann::json::sax_parse(text.begin(), text.end(), &builder,
-                            nlohmann::json::input_format_t::json,
-                            /*strict=*/true, /*ignore_comments=*/true);
-  return builder.take();
+  try {
+    return Builder(text, true).run();
+  } catch (const DataError&) {
+    return Builder(text, false).run();  // throws again, with the right place
+  }
 }
 
 std::string Json::dump() const {

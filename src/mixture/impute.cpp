@@ -40,8 +40,9 @@ void fill_conditional_means(Completion& completion, MatrixView<double> probabili
   completion.load(MatrixView<T>(rows));
   Matrix<double> sums(rows.rows(), rows.cols());
   for (Index j = 0; j < probabilities.rows(); ++j) {
-    for (const auto& gap : completion.complete(j))
-      sums(gap.row, gap.column) += probabilities(j, gap.row) * gap.mean;
+    completion.for_gaps(j, [&](Index row, Index column, double mean) {
+      sums(row, column) += probabilities(j, row) * mean;
+    });
   }
   fill_gaps(rows, sums);
 }

@@ -79,13 +79,20 @@ Expectation<MixtureStatistics> collect(const MixtureModel& model, const DenseVie
   return collect(model, WeightedRows(data, weights), Executor(execution));
 }
 
-MixtureSample sample(const MixtureModel& model, Index count, std::uint64_t seed) {
+MixtureSample sample(const MixtureModel& model, Index count, std::uint64_t seed,
+                     SampleOrder order) {
   validate(model);
   require<ParameterError>(count >= 1, "n_samples is {}; expected at least 1", count);
   Random random(seed);
   const DiscreteSampler draw(model.weights);
   std::vector<Label> labels(count);
   for (Label& label : labels) label = static_cast<Label>(draw(random));
+  if (order == SampleOrder::by_component) {
+    std::vector<Index> sizes(model.weights.size());
+    for (const Label label : labels) ++sizes[label];
+    auto next = labels.begin();
+    for (Label j = 0; j < std::ssize(sizes); ++j) next = std::fill_n(next, sizes[j], j);
+  }
   Matrix<double> rows = std::visit(
       [&](const auto& components) { return sample(components, labels, random); }, model.components);
   return {std::move(rows), std::move(labels)};

@@ -8,15 +8,9 @@
 #include "covey/mixture.h"
 #include "emissions/discrete.h"
 #include "emissions/gaussian.h"
+#include "emissions/overloaded.h"
 
 namespace covey {
-
-template <class... Cases>
-struct Overloaded : Cases... {
-  using Cases::operator()...;
-};
-template <class... Cases>
-Overloaded(Cases...) -> Overloaded<Cases...>;
 
 /// Rows that have been checked, with their weights.
 struct WeightedRows {

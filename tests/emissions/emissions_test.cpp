@@ -158,6 +158,47 @@ TEST(Gaussian, DensitiesAndStatisticsMatchTheirDefinitions) {
   }
 }
 
+TEST(Gaussian, MissingValuesMatchTheirDefinitionsAcrossBundlesOfComponents) {
+  Random random(4);
+  for (const auto& [type, count] : {std::pair{full, 19}, {tied, 1}, {diag, 19}}) {
+    // Most values are missing, so that rows are sorted and share factorisations.
+    check_gaussian<double>(random_gaussian(type, 19, 7, count, random), 0.8, 1e-11, random);
+  }
+}
+
+TEST(Gaussian, DrawsFollowTheDistribution) {
+  Random random(5);
+  std::vector<Label> components(40'001);
+  for (std::size_t i = 0; i < components.size(); i += 2) components[i] = 1;
+  testing::on_every_instruction_set([&] {
+    for (const auto& [type, count] : {std::pair{full, 2}, {tied, 1}, {diag, 2}, {spherical, 2}}) {
+      const GaussianEmission model = random_gaussian(type, 2, 9, count, random);
+      const GaussianFactors factors = factorize(model, kSerial);
+      const Matrix<double> draws = sample(model, components, random);
+      Matrix<double> products(9, 9);
+      std::array<double, 17> below{};  // the shares under -4, -3.5, ..., 4
+      for (Index i = 0; i < draws.rows(); ++i) {
+        const Index g = model.covariance_of(components[i]);
+        const auto gap = [&](Index c) { return draws(i, c) - model.means(components[i], c); };
+        std::array<double, 9> z{};
+        for (Index a = 0; a < 9; ++a) {
+          if (is_diagonal(type)) z[a] = gap(a) / std::sqrt(variance_of(model, g, a));
+          for (Index b = 0; b <= a && !is_diagonal(type); ++b) {
+            z[a] += factors.whiteners(g, a * 9 + b) * gap(b);
+          }
+          for (Index b = 0; b <= a; ++b) products(a, b) += z[a] * z[b] / draws.rows();
+          for (int at = 0; at < 17; ++at) below[at] += (z[a] < at / 2.0 - 4) / (9.0 * draws.rows());
+        }
+      }
+      for (Index at = 0; at < 81; ++at) EXPECT_NEAR(products.data()[at], at % 10 == 0, 0.032);
+      for (int at = 0; at < 17; ++at) {
+        const double share = std::erfc((4 - at / 2.0) / std::numbers::sqrt2) / 2;
+        EXPECT_NEAR(below[at], share, 4.5 * std::sqrt(share * (1 - share) / draws.size()));
+      }
+    }
+  });
+}
+
 TEST(Gaussian, ALightFarRowAtTheStartCancelsNothing) {
   for (const Index d : {1, 20}) {
     Matrix<float> data(2000, d), weights(1, table_width(2000), 1);

@@ -39,7 +39,8 @@ double merged_distance(Linkage linkage, double ax, double bx, double ab, double 
   return 0;
 }
 
-/// Makes the tree's merges on the full matrix, and checks that each was of a closest pair.
+/// Makes the tree's merges on the full matrix, and checks that each was of a closest pair: no pair
+/// may have been nearer than a merge that was made while both of its clusters existed.
 ::testing::AssertionResult replays(const Dendrogram& tree, Matrix<double> gaps, Linkage linkage) {
   const Index n = gaps.rows();
   if (tree.n_leaves() != n) return ::testing::AssertionFailure() << "wrong number of merges";
@@ -48,22 +49,24 @@ double merged_distance(Linkage linkage, double ax, double bx, double ab, double 
   std::iota(slots.begin(), slots.end(), 0);
   std::vector<Index> live = slots;
   std::vector<double> sizes(n, 1);
+  std::vector<double> tallest_since_birth(n, 0);
   for (const Merge& merge : tree.merges) {
-    double least = std::numeric_limits<double>::infinity();
-    for (std::size_t i = 0; i < live.size(); ++i) {
-      const double* row = gaps.row(live[i]);
-      for (std::size_t j = 0; j < i; ++j) {
-        if (row[live[j]] < least) [[unlikely]]
-          least = row[live[j]];
-      }
-    }
     const Index a = slots[merge.left];
     const Index b = slots[merge.right];
-    const double tolerance = 1e-10 * (1 + least);
-    if (gaps(a, b) > least + tolerance || std::abs(merge.height - least) > tolerance) {
-      return ::testing::AssertionFailure()
-             << "node " << slots.size() << " joins a pair at " << gaps(a, b) << " with height "
-             << merge.height << "; the closest was at " << least;
+    const double tolerance = 1e-10 * (1 + merge.height);
+    if (!(std::abs(merge.height - gaps(a, b)) <= tolerance)) {
+      return ::testing::AssertionFailure() << "node " << slots.size() << " joins a pair at "
+                                           << gaps(a, b) << " with height " << merge.height;
+    }
+    for (const Index x : live)
+      tallest_since_birth[x] = std::max(tallest_since_birth[x], merge.height);
+    for (const Index part : {a, b}) {
+      for (const Index x : live) {
+        const double passed_over_for = std::min(tallest_since_birth[part], tallest_since_birth[x]);
+        if (x == part || gaps(part, x) >= passed_over_for - 1e-10 * (1 + passed_over_for)) continue;
+        return ::testing::AssertionFailure()
+               << "a pair at " << gaps(part, x) << " waited for a merge at " << passed_over_for;
+      }
     }
     std::erase(live, b);
     for (const Index x : live) {
@@ -71,6 +74,7 @@ double merged_distance(Linkage linkage, double ax, double bx, double ab, double 
       gaps(a, x) = gaps(x, a) = merged_distance(linkage, gaps(a, x), gaps(b, x), gaps(a, b),
                                                 sizes[a], sizes[b], sizes[x]);
     }
+    tallest_since_birth[a] = 0;
     sizes[a] += sizes[b];
     slots.push_back(a);
   }

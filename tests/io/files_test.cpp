@@ -96,6 +96,17 @@ TEST(ModelFile, RestoresEveryBit) {
   EXPECT_EQ(restored.scaling.apply(5, 1), file.scaling.apply(5, 1));
 }
 
+TEST(Json, ReadsArraysOfNumbersHoweverTheyAreLaidOut) {
+  for (const char* text : {"[1, -2.5e3,0]", "[\n 1,\n -2500, 0.0\n]", "[1 , -2500 /* c */, 0e0]"}) {
+    const Json json = Json::parse(text);
+    EXPECT_EQ(JsonField(json).numbers(), (std::vector<double>{1, -2500, 0})) << text;
+  }
+  for (const char* text : {"[1,000]", "[1.]", "[.5]", "[1,]", "[1e999]", "[1 2]", "[-]", "[1, 2"}) {
+    EXPECT_THROW(Json::parse(text), DataError) << text;
+  }
+  EXPECT_TRUE(testing::fails_with("line 3, column 2", [] { Json::parse("[[1,\n2],\n ?]"); }));
+}
+
 TEST(ModelFile, NamesWhatIsWrong) {
   const std::string start = R"({"format_version": 1, "kind": "kmeans", )";
   const std::pair<std::string, std::string> cases[] = {

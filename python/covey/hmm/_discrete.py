@@ -143,7 +143,8 @@ class CategoricalHMM(BaseHMM):
         ):
             return super()._native_problem(data)
         used, places = np.unique(codes, return_inverse=True)
-        sums, kept = table.sum(axis=1), table[:, used]
+        # BLAS sums on all threads, and those sums are most of such a call.
+        sums, kept = table @ np.ones(table.shape[1]), table[:, used]
         if not np.abs(sums - 1).max() < 1e-6 or kept.min() < 0:
             return super()._native_problem(data)  # which names the entry
         others = np.maximum(sums - kept.sum(axis=1), 0)
