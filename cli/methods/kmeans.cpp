@@ -1,7 +1,6 @@
 // covey fit kmeans and covey fit bisect
 #include "core/require.h"
 #include "covey/kmeans_file.h"
-#include "kernels/row_ops.h"
 #include "method.h"
 #include "text.h"
 
@@ -30,7 +29,8 @@ class CenterMethod : public Method {
     Assignment assignment = assign(model, rows, {}, request.execution);
     Score score{.objective = {"sse", assignment.sse}};
     if (request.per_row) {
-      std::vector<double> distances = squared_distances(flat(model), rows, assignment.labels);
+      std::vector<double> distances =
+          squared_errors(flat(model), rows, assignment.labels, request.execution);
       score.per_row.columns = {label_column("cluster", std::move(assignment.labels)),
                                number_column("squared_distance", std::move(distances))};
     }
@@ -80,21 +80,6 @@ class CenterMethod : public Method {
   FitOptions& fit_options() { return options_; }
 
  private:
-  static std::vector<double> squared_distances(const KMeansModel& model, const DenseView& rows,
-                                               std::span<const Label> labels) {
-    std::vector<double> distances(rows.rows());
-    rows.visit([&](auto view) {
-      for (Index i = 0; i < view.rows(); ++i) {
-        const KMeansModel own{Matrix<double>(model.centers.view().slice(labels[i], labels[i] + 1)),
-                              model.metric};
-        distances[i] = model.metric == KMeansMetric::euclidean
-                           ? kernels::squared_distance(view.row(i), own.centers.data(), view.cols())
-                           : assign(own, view.slice(i, i + 1)).sse;
-      }
-    });
-    return distances;
-  }
-
   FitOptions options_;
 };
 

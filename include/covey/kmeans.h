@@ -71,6 +71,10 @@ std::vector<Index> kmeans_plus_plus(const DataView& data, Index n_clusters, std:
                                     int n_trials = 0, Weights weights = {},
                                     const Execution& execution = {});
 
+/// Each row's squared distance to the centre that `labels` gives it.
+std::vector<double> squared_errors(const KMeansModel& model, const DataView& data,
+                                   std::span<const Label> labels, const Execution& execution = {});
+
 /// Each row's nearest centre by direct float64 distance, the lowest index on a tie.
 std::vector<Label> predict(const KMeansModel& model, const DataView& data,
                            const Execution& execution = {});

@@ -48,7 +48,9 @@ void labeled_distances(RowSet<T> rows, Range range, MatrixView<double> centers, 
     if (rows.selection != nullptr && i + ahead < range.end) {
       prefetch_row(rows.row(i + ahead), rows.cols);
     }
-    out[i] = squared_distance(rows.row(i), centers.row(labels[i]), rows.cols);
+    const Label label = labels[i - range.begin];
+    if (label < 0) continue;
+    out[i - range.begin] = squared_distance(rows.row(i), centers.row(label), rows.cols);
   }
 }
 

@@ -1,4 +1,4 @@
-#include <numeric>
+#include <cmath>
 
 #include "core/require.h"
 #include "core/validate.h"
@@ -7,6 +7,8 @@
 
 namespace covey {
 namespace {
+
+constexpr Index kBlockRows = 128;
 
 void check_tree(const BisectingModel& model) {
   const Index n_nodes = std::ssize(model.nodes);
@@ -28,36 +30,48 @@ void check_tree(const BisectingModel& model) {
   }
 }
 
-/// Sends the rows down the tree, without recursion since it may be as deep as it has leaves.
-std::vector<Label> descend(const BisectingModel& model, const kmeans::Rows& rows) {
-  struct Visit {
-    Index node = 0;
-    std::vector<Index> members;
-  };
+/// Sends one block of rows down the tree, a level at a time, so that no row waits for its own last
+/// step. A row's place is the left child that it is to be compared with, or minus one less its
+/// label.
+void descend(const std::vector<Label>& next_places, const kmeans::Rows& rows, Range block,
+             Label* labels) {
+  const Index count = block.size();
+  std::fill_n(labels, count, next_places[0]);
+  Label rights[kBlockRows];
+  double left_distances[kBlockRows] = {};
+  double right_distances[kBlockRows] = {};
+  bool finite = true;
+  for (Label highest = next_places[0]; highest >= 0;) {
+    for (Index i = 0; i < count; ++i) rights[i] = labels[i] + (labels[i] >= 0);
+    rows.measure(block, labels, left_distances);
+    rows.measure(block, rights, right_distances);
+    highest = -1;
+    for (Index i = 0; i < count; ++i) {
+      if (labels[i] < 0) continue;
+      finite &= std::min(left_distances[i], right_distances[i]) < HUGE_VAL;
+      labels[i] = next_places[labels[i] + (right_distances[i] < left_distances[i])];
+      highest = std::max(highest, labels[i]);
+    }
+  }
+  if (!finite) {
+    rows.check_values();
+    kmeans::fail_out_of_range();
+  }
+  for (Index i = 0; i < count; ++i) labels[i] = -1 - labels[i];
+}
+
+std::vector<Label> descend(const BisectingModel& model, kmeans::Rows& rows) {
+  std::vector<Label> next_places;
+  for (const BisectingNode& node : model.nodes) {
+    next_places.push_back(node.left < 0 ? -1 - node.label : static_cast<Label>(node.left));
+  }
+  rows.measure_to(model.node_centers);
   std::vector<Label> labels(rows.size());
-  // A block of rows stays in the cache from level to level.
-  const Index block_rows = std::max<Index>(64 * model.flat.centers.rows(), 100'000 / rows.cols());
-  rows.executor().for_blocks(rows.size(), block_rows, [&](Range block) {
-    std::vector<Visit> pending(1);
-    pending[0].members.resize(block.size());
-    std::iota(pending[0].members.begin(), pending[0].members.end(), block.begin);
-    while (!pending.empty()) {
-      const Visit visit = std::move(pending.back());
-      pending.pop_back();
-      const BisectingNode& node = model.nodes[visit.node];
-      if (node.left < 0) {
-        for (const Index i : visit.members) labels[i] = node.label;
-        continue;
-      }
-      std::vector<Label> sides(visit.members.size());
-      const kmeans::Centers children(model.node_centers.view().slice(node.left, node.left + 2));
-      rows.subset(visit.members, {})->assign(children, sides.data(), nullptr);
-      Visit next[2] = {{node.left, {}}, {node.right, {}}};
-      for (Index i = 0; i < std::ssize(sides); ++i)
-        next[sides[i]].members.push_back(visit.members[i]);
-      for (Visit& child : next) {
-        if (!child.members.empty()) pending.push_back(std::move(child));
-      }
+  // A block stays in the first cache from level to level.
+  const Index block_rows = std::clamp<Index>(std::lround(2500 / rows.exact_cost()), 4, kBlockRows);
+  rows.executor().for_blocks(rows.size(), 8 * block_rows, [&](Range task) {
+    for (Index first = task.begin; first < task.end; first += block_rows) {
+      descend(next_places, rows, {first, std::min(first + block_rows, task.end)}, &labels[first]);
     }
   });
   return labels;

@@ -67,13 +67,9 @@ class DenseRows final : public Rows {
     add_work(panels().two_nearest(centers, use));
   }
 
-  Buffer<double> distances(const Centers& centers, const Label* labels) override {
-    Buffer<double> out(size());
-    executor().for_blocks(size(), cost::task_size(exact_cost(), 64), [&](Range range) {
-      kernels::labeled_distances(source_.rows(), range, centers, labels, out.data());
-    });
-    add_work(exact_cost() * size() / 2);
-    return out;
+  void measure_to(const Centers& centers) override { measured_ = centers; }
+  void measure(Range range, const Label* labels, double* out) const override {
+    kernels::labeled_distances(source_.rows(), range, measured_, labels, out);
   }
 
   void apply_moves(std::span<const Move> moves, MatrixView<double> anchors,
@@ -123,6 +119,7 @@ class DenseRows final : public Rows {
 
   DenseSource<T> source_;
   SearchPlan plan_;
+  MatrixView<double> measured_;
   // At most one of these holds a copy of the rows.
   std::optional<PanelSearch<T>> panels_;
   std::optional<GridSearch<T>> grid_;

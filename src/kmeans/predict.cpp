@@ -33,6 +33,23 @@ Assignment assign(const KMeansModel& model, const DataView& data, Weights weight
   return label_rows(model, data, weights, true, execution);
 }
 
+std::vector<double> squared_errors(const KMeansModel& model, const DataView& data,
+                                   std::span<const Label> labels, const Execution& execution) {
+  kmeans::check_model(model, data);
+  const Index k = model.centers.rows();
+  require<DataError>(std::ssize(labels) == data.rows(), "there are {} labels for {} rows",
+                     labels.size(), data.rows());
+  for (Index i = 0; i < data.rows(); ++i) {
+    require<DataError>(labels[i] >= 0 && labels[i] < k, "row {} has label {}; expected 0 to {}", i,
+                       labels[i], k - 1);
+  }
+  const Executor executor(execution);
+  const auto rows = kmeans::make_rows(data, {}, model.metric, {}, executor, model.centers);
+  rows->check_values();
+  const Buffer<double> squares = rows->distances(model.centers, labels.data());
+  return {squares.begin(), squares.end()};
+}
+
 template <class T>
 void transform(const KMeansModel& model, const DataView& data, MatrixSpan<T> distances,
                const Execution& execution) {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/require.h"
 #include "core/validate.h"
+#include "kmeans/cost.h"
 #include "kmeans/dense_rows.h"
 #include "kmeans/sparse_rows.h"
 
@@ -27,12 +29,25 @@ Centers Rows::copy_rows(std::span<const Index> chosen) const {
   return copy;
 }
 
+Buffer<double> Rows::distances(const Centers& centers, const Label* labels) {
+  measure_to(centers);
+  Buffer<double> out(size_);
+  executor_.for_blocks(size_, cost::task_size(exact_cost(), 64), [&](Range range) {
+    measure(range, labels + range.begin, &out[range.begin]);
+  });
+  add_work(exact_cost() * size_ / 2);
+  return out;
+}
+
 double Rows::sse(const Centers& centers, const Label* labels) {
-  const Buffer<double> squares = distances(centers, labels);
-  const double total = executor_.sum_blocks(size_, 16384, [&](Range range) {
-    double sum = 0;
-    for (Index i = range.begin; i < range.end; ++i) sum += weight(i) * squares[i];
-    return sum;
+  constexpr Index kMostRows = 2048;
+  measure_to(centers);
+  const Index block_rows = std::min(kMostRows, cost::task_size(exact_cost() / 2));
+  const double total = executor_.sum_blocks(size_, block_rows, [&](Range range) {
+    double squares[kMostRows];
+    measure(range, labels + range.begin, squares);
+    if (weights_.empty()) return std::reduce(squares, squares + range.size());
+    return std::transform_reduce(squares, squares + range.size(), &weights_[range.begin], 0.0);
   });
   if (!std::isfinite(total)) {
     check_values();

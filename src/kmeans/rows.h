@@ -76,8 +76,13 @@ class Rows {
   /// may be only as exact as float32, and near ties for second place go either way.
   virtual void two_nearest(const Centers& centers,
                            FunctionRef<void(Range, const TwoNearest*)> use) = 0;
+  /// Readies `measure` for `centers`, which must outlive its use.
+  virtual void measure_to(const Centers& centers) = 0;
+  /// Sets out[i] to the squared distance from row `range.begin + i` to centre labels[i], unless
+  /// that is negative. Several threads may call it at once.
+  virtual void measure(Range range, const Label* labels, double* out) const = 0;
   /// Each row's squared distance to the centre that it is labelled with.
-  virtual Buffer<double> distances(const Centers& centers, const Label* labels) = 0;
+  Buffer<double> distances(const Centers& centers, const Label* labels);
   /// The weighted sum of `distances`.
   double sse(const Centers& centers, const Label* labels);
 

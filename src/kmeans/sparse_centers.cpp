@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/sparse_dots.h"
+#include "kernels/transpose.h"
 #include "kmeans/cost.h"
 
 namespace covey::kmeans {
@@ -11,46 +12,63 @@ void SparseCenters::prepare(const Centers& centers, bool transposed, const Execu
   centers_ = centers;
   const Index k = centers.rows();
   const Index cols = centers.cols();
-  const std::vector<double> origin(cols);
+  origin_.resize(cols);
   squared_norms_.resize(k);
   executor.for_blocks(k, cost::task_size(cost::exact_pair(cols)), [&](Range range) {
     for (Index c = range.begin; c < range.end; ++c) {
-      squared_norms_[c] = kernels::squared_distance(centers.row(c), origin.data(), cols);
+      squared_norms_[c] = kernels::squared_distance(centers.row(c), origin_.data(), cols);
     }
   });
   if (!transposed) return;
   const Index width = kernels::sparse_table_width(k);
   if (storage_.size() < cols * width) storage_ = Buffer<double>(cols * width);
   columns_ = {storage_.data(), cols, width};
-  executor.for_blocks(cols, cost::task_size(2.0 * width, 8), [&](Range range) {
-    for (Index j = range.begin; j < range.end; ++j) {
-      double* column = columns_.row(j);
-      for (Index c = 0; c < k; ++c) column[c] = centers(c, j);
-      std::fill(column + k, column + width, 0);
+  executor.for_blocks(cols, cost::task_size(0.7 * width, 64), [&](Range range) {
+    if (k == 2) {  // too few to transpose in registers
+      double* pairs = columns_.row(0);
+      for (Index j = range.begin; j < range.end; ++j) {
+        pairs[2 * j] = centers(0, j);
+        pairs[2 * j + 1] = centers(1, j);
+      }
+      return;
     }
+    if (k < width) std::fill(columns_.row(range.begin), columns_.row(range.end), 0);
+    kernels::transpose(centers.data() + range.begin, cols, k, range.size(),
+                       columns_.row(range.begin), width);
   });
 }
 
 template <class T>
 double SparseCenters::distance(const SparseRow<T>& row, Label center) const {
   const double* point = centers_.row(center);
-  double stored = 0;
-  double covered = 0;
-  for (Index at = 0; at < std::ssize(row.values); ++at) {
+  // Two chains of each sum, since one would wait on its own additions.
+  double stored_sums[2] = {};
+  double covered_sums[2] = {};
+  const auto add = [&](Index at, Index chain) {
     const double coordinate = point[row.columns[at]];
-    stored += (row.values[at] - coordinate) * (row.values[at] - coordinate);
-    covered += coordinate * coordinate;
+    stored_sums[chain] += (row.values[at] - coordinate) * (row.values[at] - coordinate);
+    covered_sums[chain] += coordinate * coordinate;
+  };
+  const Index count = std::ssize(row.values);
+  for (Index at = 0; at + 1 < count; at += 2) {
+    add(at, 0);
+    add(at + 1, 1);
   }
+  if (count % 2 != 0) add(count - 1, 0);
+  double stored = stored_sums[0] + stored_sums[1];
+  const double covered = covered_sums[0] + covered_sums[1];
   const double total = stored + (squared_norms_[center] - covered);
   if (total > 0x1p-10 * squared_norms_[center]) return total;
   // The subtraction has cancelled, so sum over the columns that the row lacks.
-  for (Index j = 0, at = 0; j < centers_.cols(); ++j) {
-    if (at < std::ssize(row.values) && row.columns[at] == j) {
-      ++at;
-    } else {
-      stored += point[j] * point[j];
-    }
+  const auto add_gap = [&](Index begin, Index end) {
+    if (begin < end)
+      stored += kernels::squared_distance(point + begin, origin_.data(), end - begin);
+  };
+  Index next = 0;
+  for (const std::int32_t column : std::span(row.columns, row.values.size())) {
+    add_gap(std::exchange(next, column + 1), column);
   }
+  add_gap(next, centers_.cols());
   return stored;
 }
 

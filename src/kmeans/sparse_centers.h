@@ -31,6 +31,7 @@ class SparseCenters {
 
  private:
   MatrixView<double> centers_;
+  std::vector<double> origin_;
   std::vector<double> squared_norms_;
   Buffer<double> storage_;
   MatrixSpan<double> columns_;

@@ -72,14 +72,11 @@ class SparseRows final : public Rows {
     add_work(row_cost(centers.rows()) * size());
   }
 
-  Buffer<double> distances(const Centers& centers, const Label* labels) override {
-    centers_.prepare(centers, false, executor());
-    Buffer<double> out(size());
-    executor().for_blocks(size(), cost::task_size(exact_cost()), [&](Range range) {
-      for (Index i = range.begin; i < range.end; ++i) out[i] = centers_.distance(row(i), labels[i]);
-    });
-    add_work(exact_cost() * size());
-    return out;
+  void measure_to(const Centers& centers) override { centers_.prepare(centers, false, executor()); }
+  void measure(Range range, const Label* labels, double* out) const override {
+    for (Index i = 0; i < range.size(); ++i) {
+      if (labels[i] >= 0) out[i] = centers_.distance(row(range.begin + i), labels[i]);
+    }
   }
 
   void apply_moves(std::span<const Move> moves, MatrixView<double> anchors,

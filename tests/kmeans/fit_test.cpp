@@ -47,6 +47,16 @@ TEST(KMeans, FitsAgreeWithTheReference) {
   });
 }
 
+TEST(KMeans, SquaredErrorsAreToTheLabelledCenter) {
+  const Matrix<double> data(2, 2, {3, 4, 0, 2});
+  KMeansModel model{Matrix<double>(2, 2, {1, 0, 0, 1})};
+  const std::vector<Label> labels = {1, 0};
+  EXPECT_EQ(squared_errors(model, data, labels), (std::vector<double>{18, 5}));
+  model.metric = KMeansMetric::cosine;
+  EXPECT_DOUBLE_EQ(squared_errors(model, data, labels)[0], 0.6 * 0.6 + 0.2 * 0.2);
+  EXPECT_THROW(squared_errors(model, data, std::vector<Label>{0, 2}), DataError);
+}
+
 TEST(KMeans, TheSilhouetteFollowsItsDefinition) {
   Random random(2);
   const Matrix<double> data = testing::blobs<double>(150, 5, 2, 2, random);
