@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
+from sklearn.base import ClusterMixin, DensityMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from covey import _core
@@ -26,6 +26,8 @@ from covey._validation import (
     select_columns,
     set_column_names,
 )
+from covey.hmm import BaseHMM, CategoricalHMM
+from covey.mixture import CategoricalMixture
 
 _MAX_LEVELS = 1000
 _MAX_TEXT_COLUMNS = 50
@@ -76,6 +78,10 @@ def report(
     for nearby values of k. With a ``path``, the page is saved too.
     """
     estimator = model.estimator if isinstance(model, ScaledModel) else model
+    if not isinstance(estimator, ClusterMixin | DensityMixin | BaseHMM):
+        raise TypeError(
+            f"a {type(estimator).__name__} has no report; expected clusters, a mixture or an HMM"
+        )
     check_is_fitted(estimator)
     if scipy.sparse.issparse(X) or "precomputed" in _metric(estimator):
         raise ValueError("a report needs the dense rows themselves, not sparse rows or distances")
@@ -114,7 +120,7 @@ def report(
 
 
 def _is_hmm(estimator: Any) -> bool:
-    return hasattr(estimator, "transmat_")
+    return isinstance(estimator, BaseHMM)
 
 
 def _goes_by_distance(estimator: Any) -> bool:
@@ -122,7 +128,7 @@ def _goes_by_distance(estimator: Any) -> bool:
 
 
 def _takes_symbols(estimator: Any) -> bool:
-    return type(estimator).__name__.startswith("Categorical")
+    return isinstance(estimator, CategoricalHMM | CategoricalMixture)
 
 
 def _metric(estimator: Any) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from covey import _core
-from covey._validation import Doubles, select_columns, set_column_names
+from covey._validation import Doubles, as_weights, select_columns, set_column_names
 
 
 class ScaledModel:
@@ -78,9 +79,16 @@ class ScaledModel:
         if not hasattr(self.estimator, "score_samples"):
             return score
         jacobians = self._scaling().log_jacobians(rows)
-        if self._is_hmm():
-            return score + float(jacobians.sum())
-        return score + float(np.average(jacobians, weights=kwargs.get("sample_weight")))
+        given = inspect.signature(self.estimator.score).bind(rows, *args, **kwargs).arguments
+        if not self._is_hmm():
+            weights = as_weights(given.get("sample_weight"), len(rows))
+            return score + float(np.average(jacobians, weights=weights))
+        if (weights := given.get("sequence_weight")) is not None:
+            lengths = given.get("lengths")
+            jacobians *= np.repeat(
+                weights, len(rows) if lengths is None else np.array(lengths, int)
+            )
+        return score + float(jacobians.sum())
 
     def score_samples(self, X: ArrayLike, *args: Any, **kwargs: Any) -> Any:
         rows = self.scaled(X)

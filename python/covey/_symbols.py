@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from covey import _core
+
 #: The place of a missing value, and of one that is not in the list.
 UNKNOWN = -1
 
@@ -49,24 +51,32 @@ def places_of_texts(values: NDArray[Any], names: Sequence[Any]) -> NDArray[np.in
     return np.fromiter(map(codes.__getitem__, listed), np.int32, len(listed))
 
 
-def places_of_values(column: NDArray[Any], categories: NDArray[Any]) -> NDArray[np.intp]:
-    """Each value's place in ``categories``. They are compared as they are, so 1 is 1.0."""
-    if column.dtype.kind == categories.dtype.kind == "i" and column.size > 64:
-        low, high = int(column.min()), int(column.max())
-        if high - low < column.size // 2:  # a table is faster than a search for each value
-            table = places_of_values(low + np.arange(high - low + 1), categories)
-            return table[column.astype(np.int64, copy=False) - low]
-    if column.dtype.kind in "biuf" and categories.dtype.kind in "biuf" and column.size > 64:
-        order = np.argsort(categories)
-        places = order[np.searchsorted(categories[order], column).clip(max=len(order) - 1)]
-        return np.where(categories[places] == column, places, UNKNOWN)
-    place_of = {name: place for place, name in enumerate(categories.tolist())}
-    return np.array([place_of.get(value, UNKNOWN) for value in column.tolist()], dtype=np.intp)
+def codes_of_table(
+    table: NDArray[Any], categories: Sequence[NDArray[Any]]
+) -> tuple[NDArray[np.float32], int]:
+    """Each value's place among its column's categories, or NaN. Values are compared as they are.
+
+    Also gives the flat index of the first that is neither a category nor missing, or -1.
+    """
+    kinds = {table.dtype.kind, *(names.dtype.kind for names in categories)}
+    if kinds <= set("biuf"):
+        exact = "f" not in kinds
+        encode: Any = _core.encode_integers if exact else _core.encode_reals
+        dtype = np.int64 if exact else np.float64
+        lists = [np.ascontiguousarray(names, dtype) for names in categories]
+        return encode(np.ascontiguousarray(table, dtype), lists)
+    places = np.empty(table.shape, dtype=np.float32)
+    for c, names in enumerate(categories):
+        place_of = {name: place for place, name in enumerate(names.tolist())}
+        places[:, c] = [place_of.get(value, UNKNOWN) for value in table[:, c].tolist()]
+    stranger = first_stranger(table, places)
+    places[places == UNKNOWN] = np.nan
+    return places, stranger[0] if stranger else -1
 
 
 def first_stranger(values: NDArray[Any], places: NDArray[Any]) -> tuple[int, Any] | None:
-    """The first row whose value is neither in the list nor missing, and that value."""
-    rows = np.flatnonzero(places == UNKNOWN)
-    if rows.size and (rows := rows[~are_missing(values.ravel()[rows])]).size:
-        return int(rows[0]), _as_list(values.ravel()[rows[:1]])[0]
+    """The flat index of the first value that is neither in the list nor missing, and that value."""
+    unknown = np.flatnonzero(places == UNKNOWN)
+    if unknown.size and (unknown := unknown[~are_missing(values.flat[unknown])]).size:
+        return int(unknown[0]), _as_list(values.flat[unknown[:1]])[0]
     return None

@@ -112,6 +112,15 @@ def test_a_table_of_strings_numbers_and_gaps():
     assert model.score([["green", 1]]) == model.score([[None, 1]])
 
 
+@pytest.mark.parametrize("names", [[3, 1, 2], [0.5, -7, 1e300], [2**62 + 1, 2**62, -(2**62)]])
+def test_numbers_find_their_categories_in_any_order(names):
+    shares = [0.2, 0.3, 0.5]
+    model = CategoricalMixture.from_parameters([1], [[shares]], categories=[names])
+    assert_allclose(model.score_samples(np.c_[names[::-1]]), np.log(shares[::-1]), rtol=1e-6)
+    with pytest.raises(ValueError, match="row 1, column 0 holds 4"):
+        model.predict([[names[0]], [4]])
+
+
 @pytest.mark.parametrize("value", [-1, 0.5, np.inf])
 def test_what_is_no_count_is_located(value):
     for call in (PoissonMixture().fit, TRUTHS[0].score):

@@ -92,3 +92,15 @@ def test_errors_leave_the_file_alone(tmp_path):
     with pytest.raises(FileNotFoundError):
         covey.load(tmp_path / "absent.json")
     assert path.read_text() == "precious"
+
+
+def test_a_scaled_model_weighs_its_change_of_units(cli, tmp_path):
+    rows = np.exp(X[:40])
+    np.save(tmp_path / "x.npy", rows)
+    for method in ("mixture", "hmm"):
+        cli("fit", method, "x.npy", "-k", 2, "--scale", "log", "-o", f"{method}.json")
+    mixture, chain = covey.load(tmp_path / "mixture.json"), covey.load(tmp_path / "hmm.json")
+    assert mixture.score(rows[:2], None, [1, 3]) == pytest.approx(mixture.score(rows[[0, 1, 1, 1]]))
+    assert chain.score(rows, [10, 30], sequence_weight=[1, 3]) == pytest.approx(
+        chain.score(rows[:10]) + 3 * chain.score(rows[10:])
+    )

@@ -14,7 +14,12 @@ from covey._validation import ParameterError, as_choice, as_dense, as_float, as_
 
 Metric = str | Callable[..., Any]
 
-_OTHER_NAMES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+_DISTANCES = dict(_core.Distance.__members__) | {
+    "l2": _core.Distance.euclidean,
+    "l1": _core.Distance.manhattan,
+    "cityblock": _core.Distance.manhattan,
+}
+_OF_CENTERS = (_core.Linkage.ward, _core.Linkage.centroid, _core.Linkage.median)
 
 
 def native_distance(metric: Metric) -> _core.Distance | None:
@@ -23,12 +28,11 @@ def native_distance(metric: Metric) -> _core.Distance | None:
         return None
     if not isinstance(metric, str):
         raise ParameterError(f"metric is {metric!r}; expected a name or a callable")
-    return _core.Distance.__members__.get(_OTHER_NAMES.get(metric, metric))
+    return _DISTANCES.get(metric)
 
 
 def check_metric_suits(method: _core.Linkage, metric: Metric) -> None:
-    needs_euclidean = method in (_core.Linkage.ward, _core.Linkage.centroid, _core.Linkage.median)
-    if needs_euclidean and native_distance(metric) != _core.Distance.euclidean:
+    if metric not in ("euclidean", "l2") and method in _OF_CENTERS:
         raise ParameterError(
             f"metric is {metric!r}, but {method.name} linkage works only with euclidean distances"
         )

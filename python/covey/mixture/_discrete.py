@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 
 from covey import _core
-from covey._symbols import UNKNOWN, are_missing, first_stranger, places_of_values
+from covey._symbols import are_missing, codes_of_table
 from covey._validation import (
     Doubles,
     Floats,
@@ -127,9 +127,12 @@ class PoissonMixture(_DiscreteMixture):
         return tags
 
 
-def _tables(name: str, columns: Sequence[ArrayLike], k: int | None) -> _core.CategoricalEmission:
-    tables = [as_array(f"{name}[{c}]", table, (k, None)) for c, table in enumerate(columns)]
-    return _core.CategoricalEmission(tables)
+def _tables(
+    name: str, columns: Sequence[ArrayLike], k: int | None, widths: Sequence[int | None]
+) -> _core.CategoricalEmission:
+    return _core.CategoricalEmission(
+        [as_array(f"{name}[{c}]", table, (k, widths[c])) for c, table in enumerate(columns)]
+    )
 
 
 class CategoricalMixture(_DiscreteMixture):
@@ -208,7 +211,9 @@ class CategoricalMixture(_DiscreteMixture):
     ) -> Self:
         """A model that is ready to use. Unless ``categories`` is passed, they count from 0."""
         estimator = cls(np.size(weights), **params)
-        estimator._adopt(weights, _tables("probabilities", probabilities, None))
+        estimator._adopt(
+            weights, _tables("probabilities", probabilities, None, [None] * len(probabilities))
+        )
         counted = [np.arange(table.shape[1]) for table in estimator.probabilities_]
         estimator.categories_ = estimator._given_categories(len(counted)) or counted
         estimator._components()
@@ -224,21 +229,19 @@ class CategoricalMixture(_DiscreteMixture):
 
     def _rows(self, X: ArrayLike, *, reset: bool = False) -> Floats:
         strict = one_of("handle_unknown", self.handle_unknown, ("error", "ignore")) == "error"
-        columns = np.ascontiguousarray(as_table(X, self, reset=reset).T)
+        table = as_table(X, self, reset=reset)
         if reset:
-            self.categories_: list[NDArray[Any]] = self._given_categories(len(columns)) or [
-                _distinct(column, c) for c, column in enumerate(columns)
+            self.categories_: list[NDArray[Any]] = self._given_categories(table.shape[1]) or [
+                _distinct(column, c) for c, column in enumerate(table.T)
             ]
-        codes = np.empty(columns.shape, dtype=np.float32)
-        for c, column in enumerate(columns):
-            codes[c] = places = places_of_values(column, self.categories_[c])
-            if strict and (stranger := first_stranger(column, places)):
-                raise ValueError(
-                    f"row {stranger[0]}, column {c} holds {stranger[1]!r}, an unknown "
-                    "category; list it in categories, or pass handle_unknown='ignore'"
-                )
-        codes[codes == UNKNOWN] = np.nan
-        return np.ascontiguousarray(codes.T)
+        codes, stranger = codes_of_table(table, self.categories_)
+        if strict and stranger >= 0:
+            row, column = divmod(stranger, table.shape[1])
+            raise ValueError(
+                f"row {row}, column {column} holds {table[row].tolist()[column]!r}, an unknown "
+                "category; list it in categories, or pass handle_unknown='ignore'"
+            )
+        return codes
 
     def _decode(self, codes: NDArray[Any]) -> NDArray[Any]:
         columns = [names[codes[:, c].astype(np.intp)] for c, names in enumerate(self.categories_)]
@@ -253,11 +256,10 @@ class CategoricalMixture(_DiscreteMixture):
     def _checked(
         self, name: str, columns: Sequence[ArrayLike], k: int | None
     ) -> _core.CategoricalEmission:
-        widths = [np.shape(table)[-1:] for table in columns]
-        if widths != [names.shape for names in self.categories_]:
-            counts = [len(names) for names in self.categories_]
-            raise ValueError(f"{name} needs a table for each column, of widths {counts}")
-        return _tables(name, columns, k)
+        widths = [len(names) for names in self.categories_]
+        if len(columns) != len(widths):
+            raise ValueError(f"{name} needs a table for each column, of widths {widths}")
+        return _tables(name, columns, k, widths)
 
     def _components(self) -> _core.CategoricalEmission:
         return self._checked("probabilities_", self.probabilities_, None)
