@@ -23,8 +23,26 @@ def read(path):
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def observe(cli, name, columns):
-    """What the command and the package make of the file, on those columns of rows.csv."""
+def observe(cli, name, columns=None):
+    """What the command and the package make of the file."""
+    if name.startswith("tagger"):
+        return observe_tagger(cli, name)
+    return observe_on_rows(cli, name, columns)
+
+
+def observe_tagger(cli, name):
+    words = "the red fox can saw a can quickly"
+    model = covey.load(FOLDER / name)
+    best, second = model.best_taggings(words.split(), 2)
+    return {
+        "command_labels": " ".join(cli("tag", "run", FOLDER / name, input=words).stdout.split()),
+        "estimator": type(model).__name__,
+        "python_labels": " ".join([*best.tags, "|", *second.tags]),
+        "python_score": best.log_probability,
+    }
+
+
+def observe_on_rows(cli, name, columns):
     arguments = (FOLDER / name, FOLDER / "rows.csv", "--columns", columns)
     scores = json.loads(cli("score", *arguments, "--json").stdout)
     seen = {
@@ -58,7 +76,7 @@ def assert_holds(whole, part, place="the file"):
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_gives_the_recorded_results(cli, name):
     recorded = RESULTS[name]
-    assert observe(cli, name, recorded["columns"]) == {
+    assert observe(cli, name, recorded.get("columns")) == {
         key: pytest.approx(value, rel=1e-9) if key.endswith("score") else value
         for key, value in recorded.items()
     }
