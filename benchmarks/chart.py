@@ -32,7 +32,7 @@ def draw_chart(ratios: Mapping[str, float | None], goal: float, path: Path) -> N
     axes.set_yticks(range(len(workloads)), workloads, fontsize=8)
     axes.set(xlim=(lowest, None), ylim=(len(workloads) - 0.4, -0.6))
     axes.set_xlabel("The fastest peer's time over covey's. In the shaded part covey is slower.")
-    axes.set_title("Each operation of the sweep, through Python", loc="left")
+    axes.set_title("Each operation of the sweep: through Python, and for tables the command", loc="left")
     axes.minorticks_off()
     axes.grid(color="0.9")
     axes.spines[["top", "right"]].set_visible(False)

@@ -117,6 +117,6 @@ def contenders(operation: str, shape: Shape) -> dict[str, Contender]:
         "hmmlearn": partial(peer, implementation="scaling"),
     }
     # Viterbi and sampling have one form. The log form can only win where calls cost the most.
-    if operation not in ("predict", "sample") and shape.rows <= 1000:
+    if operation not in ("predict", "sample") and shape.rows * shape.k <= 2000:
         found["hmmlearn log"] = partial(peer, implementation="log")
     return found

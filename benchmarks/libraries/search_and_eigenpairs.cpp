@@ -1,5 +1,5 @@
 // Times covey's neighbour search beside nanoflann's, and its eigensolver beside Spectra's, on one
-// thread. docs/performance/spectral.md has the command that builds it.
+// thread. docs/spectral.md has the command that builds it.
 #include <Spectra/MatOp/SparseGenMatProd.h>
 #include <Spectra/SymEigsSolver.h>
 
