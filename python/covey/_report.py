@@ -27,6 +27,7 @@ from covey._validation import (
     set_column_names,
 )
 from covey.hmm import BaseHMM, CategoricalHMM
+from covey.hmm._sequences import join
 from covey.mixture import CategoricalMixture
 
 _MAX_LEVELS = 1000
@@ -74,7 +75,7 @@ def report(
     """A page that explains how a fitted ``model`` divides the rows of ``X``.
 
     ``X`` is an array, or a data frame that may have text columns beside the model's own.
-    ``lengths`` are those of an HMM's sequences. With ``compare_k``, copies of the model are fitted
+    An HMM also takes ``lengths``, or a list of sequences. With ``compare_k``, copies of the model are fitted
     for nearby values of k. With a ``path``, the page is saved too.
     """
     estimator = model.estimator if isinstance(model, ScaledModel) else model
@@ -85,6 +86,11 @@ def report(
     check_is_fitted(estimator)
     if scipy.sparse.issparse(X) or "precomputed" in _metric(estimator):
         raise ValueError("a report needs the dense rows themselves, not sparse rows or distances")
+    if _is_hmm(estimator) and not hasattr(X, "columns"):
+        sequences = join(
+            estimator._by_column_names(X, learn=False), lengths, estimator._has_one_column()
+        )
+        X, lengths = sequences.rows, sequences.lengths
     chosen = _feature_columns(model, X)
     given = _as_input(model, chosen, lengths)
     # The columns are matched, so the estimator need not miss their names.
@@ -288,7 +294,7 @@ def _distance_evidence(template: Any, rows: Floats, min_k: int, max_k: int) -> _
     def cluster(k: int) -> NDArray[np.int32]:
         return as_labels(clone(template).set_params(n_clusters=k).fit_predict(rows))
 
-    threads = as_threads(template.n_threads)
+    threads = as_threads(getattr(template, "n_threads", None))
     return _core.evidence_of(_core.choose_k(rows, min_k, max_k, 0, cluster, threads))
 
 

@@ -59,6 +59,12 @@ def test_a_file_restores_the_model_exactly(model, X, tmp_path, cli):
     assert table(cli("sample", "model.json", "-n", 5)).shape == (5, 5)
 
 
+def test_what_was_frozen_stays_so_in_a_loaded_model(tmp_path):
+    model = GaussianMixture(2, weights_init=[0.5, 0.5], frozen={"weights"}).fit(IRIS)
+    save(model, tmp_path / "model.json")
+    assert_array_equal(load(tmp_path / "model.json").partial_fit(IRIS[:50]).weights_, [0.5, 0.5])
+
+
 def test_a_typed_model(tmp_path, cli):
     (tmp_path / "model.json").write_text(json.dumps(TYPED))
     (tmp_path / "x.csv").write_text("x\n1.5\n-2.5\n")

@@ -123,6 +123,14 @@ def test_python_reports_on_every_kind_of_estimator(penguins, method, estimator):
     assert ("ellipse" in page) == (method in ("mixture", "hmm"))
 
 
+def test_python_reports_on_a_list_of_sequences():
+    rows = np.random.default_rng(0).normal(size=(90, 2))
+    model = GaussianHMM(2, n_iter=3, tol=0, random_state=0).fit(rows)
+    assert covey.report(model, [rows[:40], rows[40:]]) == covey.report(
+        model, rows, lengths=[40, 50]
+    )
+
+
 def test_python_reports_on_symbols_and_on_spare_components(penguins):
     table = penguins.dropna()
     symbols = table[["species", "island", "sex"]]

@@ -76,6 +76,11 @@ def _defaults(estimator_type: type) -> dict[str, Any]:
     return {name: p.default for name, p in inspect.signature(estimator_type).parameters.items()}
 
 
+def _parameters(estimator: Any) -> dict[str, Any]:
+    """As ``get_params``, which takes longer than the rest of loading a small model."""
+    return {name: getattr(estimator, name) for name in sorted(_defaults(estimator.__class__))}
+
+
 def _is_default(estimator: Any, name: str, value: Any) -> bool:
     return _is_plain(value) and value == _defaults(estimator.__class__).get(name, ...)
 
@@ -84,13 +89,20 @@ def _is_plain(value: Any) -> bool:
     """Whether a model file holds the value exactly."""
     if isinstance(value, int | float):
         return abs(value) <= 2**53
+    if isinstance(value, list):
+        return bool(value) and all(isinstance(item, str) for item in value)
     return value is None or isinstance(value, str)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, tuple | set | frozenset):
+        return list(value) if isinstance(value, tuple) else sorted(value, key=str)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _plain_parameters(estimator: Any) -> dict[str, Any]:
     """The constructor's arguments that are not defaults, arrays or particular to this machine."""
-    parameters = estimator.get_params(deep=False)
-    values = {k: v.item() if isinstance(v, np.generic) else v for k, v in parameters.items()}
+    values = {name: _as_json(value) for name, value in _parameters(estimator).items()}
     return {
         name: value
         for name, value in values.items()
@@ -103,6 +115,6 @@ def _restore_parameters(estimator: Any, record: Any) -> None:
     if not isinstance(record, dict) or record.get("estimator") != type(estimator).__name__:
         return
     saved = record.get("parameters")
-    for name, value in estimator.get_params(deep=False).items():
+    for name, value in _parameters(estimator).items():
         if isinstance(saved, dict) and name in saved and _is_default(estimator, name, value):
             setattr(estimator, name, saved[name])
