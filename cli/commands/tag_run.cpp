@@ -5,6 +5,7 @@
 #include "covey/json.h"
 #include "covey/tag_spans.h"
 #include "io/lines.h"
+#include "io/tagged_text.h"
 #include "io/text.h"
 #include "outputs.h"
 #include "saved_tagger.h"
@@ -136,8 +137,10 @@ class RunCommand {
     const std::vector<std::string>& tags = tagger_->model().tags;
     std::string text;
     for (std::size_t t = 0; t < symbols.size(); ++t) {
-      text += symbols[t];
-      for (const Tagging& tagging : taggings) text.append("\t").append(tags[tagging.tags[t]]);
+      io::append_tagged_cell(symbols[t], text);
+      for (const Tagging& tagging : taggings) {
+        io::append_tagged_cell(tags[tagging.tags[t]], text += '\t');
+      }
       text += '\n';
     }
     return text + '\n';
@@ -147,8 +150,9 @@ class RunCommand {
     const std::string_view gap = tagger_->reads_characters() ? "" : " ";
     std::string text;
     for (const auto& [begin, end, type] : find_spans(names_of(tagging))) {
-      for (Index t = begin; t < end; ++t) text.append(t > begin ? gap : "").append(symbols[t]);
-      text.append(type.empty() ? "" : "\t").append(type) += '\n';
+      io::append_tagged_cell(io::join(std::span(symbols).subspan(begin, end - begin), gap), text);
+      if (!type.empty()) io::append_tagged_cell(type, text += '\t');
+      text += '\n';
     }
     return text + '\n';
   }

@@ -117,7 +117,7 @@ class Tagger(BaseEstimator):
         return self._fitted().predict(self._checked([symbols]), 1)[0]
 
     def best_taggings(self, symbols: Sequence[str], n: int = 5) -> list[Tagging]:
-        """The ``n`` most probable taggings of one sequence, best first, or all if they are fewer."""
+        """The ``n`` most probable taggings of one sequence, best first, or all there are."""
         found = self._fitted().best_taggings(self._checked([symbols])[0], as_int("n", n))
         return [Tagging(*tagging) for tagging in found]
 

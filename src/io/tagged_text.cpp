@@ -1,3 +1,5 @@
+#include "io/tagged_text.h"
+
 #include <utility>
 
 #include "core/require.h"
@@ -30,6 +32,17 @@ std::string unquoted(std::string_view cell) {
   return replaced(cell.substr(1, cell.size() - 2), "\"\"", "\"");
 }
 
+/// Narrower than the rule for tables, since "-", "@user" and "=)" are everyday symbols.
+bool is_formula(std::string_view cell) {
+  if (cell.find_first_of("=+-@") != 0) return false;
+  const auto is_operand = [](char c) { return io::is_digit(c) || (c >= 'A' && c <= 'z'); };
+  return std::ranges::any_of(cell, is_operand) && cell.find_first_of("=(|!") != cell.npos;
+}
+
+std::string unguarded(std::string_view cell) {
+  return std::string(cell.starts_with('\'') && is_formula(cell.substr(1)) ? cell.substr(1) : cell);
+}
+
 Cells cells_of(std::string_view line, const io::LineReader& reader) {
   const auto reject = [&](std::string_view problem) {
     reader.reject(fmt::format("{} {}; expected symbol<TAB>tag",
@@ -45,7 +58,7 @@ Cells cells_of(std::string_view line, const io::LineReader& reader) {
   // A quote is an ordinary symbol, but a tag in quotes shows a program that quotes every cell.
   if (is_quoted(symbol) && is_quoted(tag)) return {unquoted(symbol), unquoted(tag)};
   // A space may be a symbol, where the symbols are characters.
-  return {std::string(io::trim(symbol).empty() ? symbol : io::trim(symbol)), std::string(tag)};
+  return {unguarded(io::trim(symbol).empty() ? symbol : io::trim(symbol)), unguarded(tag)};
 }
 
 bool is_header(const Cells& cells) {
@@ -54,6 +67,10 @@ bool is_header(const Cells& cells) {
 }
 
 }  // namespace
+
+void io::append_tagged_cell(std::string_view cell, std::string& text) {
+  text.append(is_formula(cell) ? "'" : "").append(cell);
+}
 
 TaggedCorpus read_tagged(InputFile& file) {
   TaggedCorpus corpus;

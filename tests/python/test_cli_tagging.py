@@ -63,6 +63,14 @@ def test_run_gives_alternatives_and_spans(trained):
     assert "lacks" in trained("tag", "run", "en.json", "--spans", input="a", status=2).stderr
 
 
+def test_a_formula_is_written_as_text_and_read_back(trained, tmp_path):
+    symbols = ["=1+1", "@SUM(A1)", "@user", "-", "=)", "'s"]
+    trained("tag", "run", "en.json", "-o", "out.tsv", input=" ".join(symbols))
+    written = (tmp_path / "out.tsv").read_text().split()[::2]
+    assert written == ["'=1+1", "'@SUM(A1)", *symbols[2:]]
+    assert read_tagged(tmp_path / "out.tsv")[0] == [symbols]
+
+
 def test_eval(trained, tmp_path):
     write_corpus(tmp_path / "test.tsv", "我/B 爱/E 西/B 安/E")
     result = json.loads(trained("tag", "eval", "words.json", "test.tsv", "--json").stdout)
