@@ -75,8 +75,8 @@ def report(
     """A page that explains how a fitted ``model`` divides the rows of ``X``.
 
     ``X`` is an array, or a data frame that may have text columns beside the model's own.
-    An HMM also takes ``lengths``, or a list of sequences. With ``compare_k``, copies of the model are fitted
-    for nearby values of k. With a ``path``, the page is saved too.
+    An HMM also takes ``lengths``, or a list of sequences. With ``compare_k``, copies of the model
+    are fitted for nearby values of k. With a ``path``, the page is saved too.
     """
     estimator = model.estimator if isinstance(model, ScaledModel) else model
     if not isinstance(estimator, ClusterMixin | DensityMixin | BaseHMM):

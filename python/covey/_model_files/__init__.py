@@ -73,7 +73,8 @@ def _modules() -> list[ModuleType]:
 
 @functools.cache
 def _defaults(estimator_type: type) -> dict[str, Any]:
-    return {name: p.default for name, p in inspect.signature(estimator_type).parameters.items()}
+    parameters = inspect.signature(estimator_type).parameters.values()
+    return {p.name: p.default for p in parameters if p.kind != p.VAR_KEYWORD}
 
 
 def _parameters(estimator: Any) -> dict[str, Any]:
