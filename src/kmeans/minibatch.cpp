@@ -6,6 +6,7 @@
 #include "core/require.h"
 #include "kmeans/breathing.h"
 #include "kmeans/checks.h"
+#include "kmeans/cost.h"
 #include "kmeans/lloyd.h"
 #include "kmeans/seeding.h"
 #include "kmeans/solve.h"
@@ -144,24 +145,30 @@ struct BatchResult {
   double mean_variance;
 };
 
-BatchResult learn(MiniBatchState& state, Rows& batch, const MiniBatchOptions& options,
+BatchResult learn(MiniBatchState& state, Partition& partition, const MiniBatchOptions& options,
                   Random& random) {
   Centers& centers = state.model.centers;
-  Partition partition(batch);
+  const Rows& batch = partition.rows();
   BatchResult result{partition.assign(centers).sse, 0,
                      options.tol > 0 ? partition.mean_variance() : 0};
-  const CenterRule rule = batch.center_rule();
-  std::vector<double> next(centers.cols());
-  for (Index c = 0; c < centers.rows(); ++c) {
-    if (partition.count(c) == 0) continue;
-    const double share = partition.weight(c) / (state.weights[c] += partition.weight(c));
-    const double* mean = partition.best_centers().row(c);
-    double* center = centers.row(c);
-    for (Index j = 0; j < centers.cols(); ++j) next[j] = center[j] + share * (mean[j] - center[j]);
-    follow_rule(rule, next);
-    result.shift += kernels::squared_distance(next.data(), center, centers.cols());
-    std::ranges::copy(next, center);
-  }
+  const Index cols = centers.cols();
+  const auto blend = [&](Range clusters) {
+    std::vector<double> next(cols);
+    double shift = 0;
+    for (Index c = clusters.begin; c < clusters.end; ++c) {
+      if (partition.count(c) == 0) continue;
+      const double share = partition.weight(c) / (state.weights[c] += partition.weight(c));
+      const double* mean = partition.best_centers().row(c);
+      double* center = centers.row(c);
+      for (Index j = 0; j < cols; ++j) next[j] = center[j] + share * (mean[j] - center[j]);
+      follow_rule(batch.center_rule(), next);
+      shift += kernels::squared_distance(next.data(), center, cols);
+      std::ranges::copy(next, center);
+    }
+    return shift;
+  };
+  result.shift = batch.executor().sum_blocks(centers.rows(),
+                                             cost::task_size(cost::exact_pair(cols) / 2), blend);
   // Often enough that each cluster has had its chance of some rows.
   const Index period = divide_up(10 * centers.rows(), batch.size());
   if (++state.steps % period == 0) {
@@ -190,11 +197,13 @@ MiniBatchFit fit_minibatch(const DataView& data, const MiniBatchOptions& options
   double smoothed = 0;
   double lowest = HUGE_VAL;
   int stalled = 0;
+  Partition partition(*rows);
   summary.stop_reason = StopReason::iteration_limit;
   while (fit.state.steps < most_steps && !summary.converged()) {
     executor.report({"learning from batches", fit.state.steps, most_steps});
-    const BatchResult batch =
-        learn(fit.state, *sampler.draw(batch_size, {}, random), options, random);
+    const auto drawn = sampler.draw(batch_size, {}, random);
+    partition.move_to(*drawn);
+    const BatchResult batch = learn(fit.state, partition, options, random);
     const double estimate = batch.sse / static_cast<double>(batch_size) * sampler.total_weight();
     // The first batch measures only the start.
     smoothed = fit.state.steps <= 2 ? estimate : smoothed + smoothing * (estimate - smoothed);
@@ -218,7 +227,7 @@ MiniBatchFit fit_minibatch(const DataView& data, const MiniBatchOptions& options
     // Exact updates take out the noise that the batches have left: one, and more where they are
     // cheap.
     const double budget = 2 * effort * static_cast<double>(rows->size() * options.n_clusters);
-    Partition partition(*rows);
+    partition.move_to(*rows);
     run_lloyd(partition, centers, {.shift_tolerance = 1e-4, .deadline = rows->work() + budget});
     if (options.compute_labels) fit.labels = std::move(partition).take_labels();
   } else if (options.compute_labels) {
@@ -246,7 +255,8 @@ MiniBatchState partial_fit(MiniBatchState state, const DataView& batch,
                               executor, state.model.centers);
   Random random(options.seed, 1 + state.steps);
   if (!started) state = start(*rows, options, random);
-  learn(state, *rows, options, random);
+  Partition partition(*rows);
+  learn(state, partition, options, random);
   return state;
 }
 

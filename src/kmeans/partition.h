@@ -26,13 +26,16 @@ class Partition {
   /// Takes `labels` as they are. Each cluster's rows should lie around its centre.
   Step adopt(std::vector<Label> labels, const Centers& centers);
 
+  /// Starts afresh on other rows of the same data, in the memory that it has.
+  void move_to(Rows& rows);
+
   /// Frees whatever can be rebuilt.
   void drop_caches() {
     log_.reset();
-    rows_.drop_caches();
+    rows_->drop_caches();
   }
 
-  Rows& rows() const { return rows_; }
+  Rows& rows() const { return *rows_; }
   const std::vector<Label>& labels() const { return labels_; }
   std::vector<Label> take_labels() && { return std::move(labels_); }
 
@@ -52,6 +55,7 @@ class Partition {
   double mean_variance() const;
 
  private:
+  void clear_sums(Index cluster);
   void sum_all(const Centers& around);
   void sum_moves(std::span<const Move> moves, const Centers& centers);
   /// Adds to the sums the `count` moves that `apply` makes, on several threads where that pays.
@@ -60,7 +64,7 @@ class Partition {
   void find_best_centers(const Centers& centers);
   bool sums_have_cancelled() const;
 
-  Rows& rows_;
+  Rows* rows_;
   std::vector<Label> labels_;
   std::optional<MoveLog> log_;
   /// These two never shrink, so that rows can leave a cluster that no longer exists.
