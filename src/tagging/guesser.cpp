@@ -43,10 +43,13 @@ std::string shape_of(std::string_view symbol) {
 template <class Use>
 void for_each_ending(std::string_view symbol, std::string_view lower, const Use& use) {
   std::string key = shape_of(symbol);
-  if (!use("") || !use(std::string_view(key).substr(0, 1)) || !use(key += '\t')) return;
+  if (!use("") || !use(std::string_view(key).substr(0, 1))) return;
+  key += '\t';
+  if (!use(key)) return;
   for (int length = 0; length < kSuffixLength && !lower.empty(); ++length) {
     const std::string_view character = last_character(lower);
-    if (!use(key += character)) return;
+    key += character;
+    if (!use(key)) return;
     lower.remove_suffix(character.size());
   }
 }

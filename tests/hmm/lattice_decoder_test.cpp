@@ -44,7 +44,7 @@ Problem random_problem(const Shape& shape, Random& random) {
         {score(), backs_off ? state + 1 + below(n_states - state - 1) : kNone, score()});
     const double repeats = random.uniform() < 0.3 ? 0.2 : 0;
     for (Label label = shape.labels - 1; label >= 0; --label) {
-      for (double chance = shape.density; random.uniform() < chance; chance = repeats) {
+      for (int made = 0; random.uniform() < (made == 0 ? shape.density : repeats); ++made) {
         problem.graph.transitions.push_back({state, below(n_states), label, below(5) - 1, score()});
       }
     }
@@ -124,6 +124,7 @@ Index check_against_enumeration(const Problem& problem) {
   Enumeration all{problem};
   all.walk(0, 0, 0, {}, 0);
   std::vector<double> ranked;
+  ranked.reserve(all.best.size());
   for (const auto& [outputs, score] : all.best) ranked.push_back(score);
   std::ranges::sort(ranked, std::greater());
 
