@@ -29,9 +29,14 @@ class InputFile {
   /// No more content than this can follow a rewind. It is exact unless the file is compressed.
   Index max_size() const;
 
+  /// A file of the same name that holds `bytes`, and whose lines count from `lines_before` + 1.
+  InputFile piece(std::string_view bytes, Index lines_before) const;
+  Index lines_before() const { return lines_before_; }
+
  private:
   struct Stream;
   std::string name_;
+  Index lines_before_ = 0;
   std::shared_ptr<Stream> stream_;
 };
 

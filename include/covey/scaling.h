@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,10 +35,15 @@ struct Scaling {
   double log_jacobian(const DenseView& scaled, Index row) const;
 };
 
+/// Rows that come in batches: it calls its argument with each, and may be called again.
+using Batches = std::function<void(const std::function<void(const DenseView&)>&)>;
+
 /// The scaling that gives each column mean 0 and variance 1, NaN aside. A constant column gets a
 /// scale of 1. `names`, if given, are for messages.
 Scaling fit_scaling(const DenseView& data, ScalingKind kind,
                     std::span<const std::string> names = {}, const Execution& execution = {});
+Scaling fit_scaling(const Batches& data, ScalingKind kind, std::span<const std::string> names = {},
+                    const Execution& execution = {});
 
 /// Scales float or double rows in place.
 template <class T>
@@ -46,5 +52,6 @@ void apply_scaling(const Scaling& scaling, MatrixSpan<T> data,
 
 /// Each column's share of the total variance, NaN aside. All are 0 if nothing varies.
 std::vector<double> variance_shares(const DenseView& data, const Execution& execution = {});
+std::vector<double> variance_shares(const Batches& data, const Execution& execution = {});
 
 }  // namespace covey

@@ -104,7 +104,27 @@ class Table {
   std::vector<Categories> categories(std::span<const Index> columns, Index max_names = 1 << 24);
 
   /// Writes the table's rows as `write_csv` would, each followed by the `extra` columns.
-  void write(OutputFile& file, std::span<const OutputColumn> extra);
+  void write(OutputFile& file, std::span<const OutputColumn> extra, bool with_header = true);
+
+ private:
+  friend class TablePieces;
+  struct State;
+  explicit Table(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+/// A table of any size, read once as a series of tables of about `bytes` each. They share the
+/// separator and the names of the file, and their messages count its rows. A blank line between two
+/// shows in one of them, as a row after it that is 0 or `rows()`.
+class TablePieces {
+ public:
+  explicit TablePieces(InputFile file, const TableOptions& options = {}, Index bytes = 16 << 20,
+                       const Execution& execution = {});
+  ~TablePieces();
+
+  /// Empty at the end, which for a table without rows is at once.
+  std::optional<Table> next();
 
  private:
   struct State;
@@ -118,6 +138,6 @@ std::optional<Index> match_column(std::span<const std::string> names, std::strin
 /// Writes a header and `rows` rows, separated by commas, or by tabs for a .tsv file. Text that a
 /// spreadsheet would run as a formula gets a leading apostrophe.
 void write_csv(OutputFile& file, std::span<const OutputColumn> columns, Index rows,
-               const Execution& execution = {});
+               const Execution& execution = {}, bool with_header = true);
 
 }  // namespace covey

@@ -4,42 +4,17 @@
 
 #include <algorithm>
 
-#include "common.h"
 #include "covey/error.h"
 #include "covey/forward_backward.h"
 #include "covey/hmm_file.h"
 #include "covey/hmm_fit.h"
+#include "sequences.h"
 
 namespace covey::python {
 namespace {
 
 using MaybeMatrix = std::optional<MatrixIn<double>>;
 using MaybeVector = std::optional<VectorIn<double>>;
-/// Of any type that `Observations` has.
-using AnyMatrix = DenseIn;
-
-template <class T, class... Others>
-Observations observations_of(const AnyMatrix& array) {
-  if (array.dtype() == nb::dtype<T>()) return view(MatrixIn<T>(array));
-  if constexpr (sizeof...(Others) > 0) return observations_of<Others...>(array);
-  throw nb::type_error("the observations are of an unsupported type");
-}
-
-/// Keeps the arrays alive that `sequences` looks at.
-struct HeldSequences {
-  AnyMatrix rows;
-  std::optional<VectorIn<std::int64_t>> lengths;
-  WeightsIn weights;
-  std::optional<VectorIn<Label>> states;
-  std::optional<double> missing_value;
-
-  operator Sequences() const {
-    using namespace std;
-    return {observations_of<double, float, int64_t, int32_t, int16_t, uint8_t>(rows),
-            lengths ? view(*lengths) : span<const Index>(), view(weights),
-            states ? view(*states) : span<const Label>(), missing_value};
-  }
-};
 
 /// Every array of the statistics, so that Python can keep them as one.
 std::vector<std::span<double>> arrays_of(HmmStatistics& statistics) {

@@ -1,6 +1,6 @@
 """Fast, exact clustering, mixture models and hidden Markov models."""
 
-from covey import cluster, em, hmm, metrics, mixture, tagging
+from covey import cluster, em, hmm, metrics, mixture, outofcore, tagging
 from covey._choose_k import KChoice, choose_k
 from covey._model_files import load, save
 from covey._report import Report, report
@@ -17,6 +17,7 @@ __all__ = [
     "load",
     "metrics",
     "mixture",
+    "outofcore",
     "report",
     "save",
     "tagging",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import numbers
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,11 @@ _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _INT32_MAX = 2**31 - 1
 #: Beyond this many cells scikit-learn's checks cost little, and they keep a sparse frame sparse.
 _SMALL_FRAME = 100_000
+#: What only a finished fit can tell.
+_RECORDS = (
+    *("summary_", "n_iter_", "labels_", "inertia_"),
+    *("converged_", "lower_bound_", "lower_bounds_", "candidates_", "_online"),
+)
 
 
 class Csr(NamedTuple):
@@ -176,13 +182,34 @@ def covariance_shape(kind: str, k: int, d: int | None) -> tuple[Any, ...]:
 
 @contextmanager
 def unchanged_on_error(estimator: Any) -> Iterator[None]:
-    """Puts the estimator's attributes back if a fit fails or is interrupted."""
+    """Puts the estimator's attributes back if a fit fails or is interrupted.
+
+    An interrupt that has a model gets a copy of the estimator with that model, as ``estimator``.
+    The estimator itself takes it too, unless it would lose the result of an earlier fit.
+    """
     before = dict(vars(estimator))
     try:
         yield
-    except BaseException:
+    except BaseException as error:
+        best = copy.copy(estimator)
         estimator.__dict__ = before
+        model = vars(error).pop("_best_model", None)
+        if isinstance(model, getattr(estimator, "_model_type", ())):
+            for name in _RECORDS:
+                vars(best).pop(name, None)
+            best._take_interrupted(model)
+            vars(error)["estimator"] = best
+            if "summary_" not in before:
+                estimator.__dict__ = dict(vars(best))
+            error.add_note("covey: this exception's `estimator` holds the best model so far")
         raise
+
+
+def is_too_large(X: Any) -> bool:
+    """Whether ``X`` is a memory-mapped matrix that a fit in memory has no room for."""
+    if not isinstance(X, np.memmap) or X.ndim != 2:
+        return False
+    return _core.exceeds_memory(X.nbytes if X.dtype in _FLOAT_TYPES else 8 * X.size)
 
 
 def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64] | None:

@@ -231,7 +231,9 @@ HmmChoice choose_states(const HmmModel& outline, const Sequences& data,
   for (const Index count : counts) {
     HmmOptions own = options;
     own.n_states = count;
-    HmmFit fit = fit_hmm(outline, data, own, execution);
+    HmmFit fit =
+        keeping_best([&] { return fit_hmm(outline, data, own, execution); },
+                     [&] { return choice.candidates.empty() ? nullptr : &choice.best.model; });
     choice.candidates.push_back(criteria(fit.model, data, own, execution));
     const std::pair rank(fit.summary.repairs.floored > 0, choice.candidates.back().bic());
     if (choice.candidates.size() > 1 && !(rank < best)) continue;

@@ -3,28 +3,20 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <vector>
 
 #include "covey/files.h"
-#include "io/descriptor.h"
+#include "io/mapping.h"
 
 namespace covey {
 namespace {
 
 using io::check_system;
 using io::Descriptor;
+using io::kScratchName;
+using io::scratch_file;
 
 constexpr Index kChunk = 1 << 16;
-constexpr std::string_view kScratchName = "a temporary file";
-
-Descriptor scratch_file() {
-  std::string path = std::filesystem::temp_directory_path() / "covey-XXXXXX";
-  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
-  check_system(file.get() >= 0, "create", kScratchName);
-  unlink(path.c_str());
-  return file;
-}
 
 Descriptor copy_of_pipe(const Descriptor& pipe, const std::string& name) {
   Descriptor copy = scratch_file();
@@ -83,6 +75,15 @@ InputFile::InputFile(const std::string& path, const std::string& encoding)
   }
   stream_ = std::make_shared<Stream>(std::move(file));
   if (!encoding.empty()) stream_ = std::make_shared<Stream>(copy_as_utf8(*this, encoding));
+}
+
+InputFile InputFile::piece(std::string_view bytes, Index lines_before) const {
+  Descriptor copy = scratch_file();
+  copy.write_all(bytes, kScratchName);
+  InputFile piece = *this;
+  piece.stream_ = std::make_shared<Stream>(std::move(copy));
+  piece.lines_before_ = lines_before;
+  return piece;
 }
 
 Index InputFile::read(std::span<char> buffer) {

@@ -1,4 +1,6 @@
 // NumPy's .npy format: a magic string, a Python dict as text, and the raw values.
+#include "io/npy.h"
+
 #include <fmt/compile.h>
 
 #include <bit>
@@ -15,15 +17,6 @@ namespace {
 
 constexpr Index kMaxHeader = 1 << 16;
 constexpr Index kMaxValues = Index{1} << 44;
-
-struct NpyHeader {
-  std::string type;  ///< such as "f8"
-  bool swapped = false;
-  bool by_column = false;
-  Index rows = 1;
-  Index cols = 1;
-  Index size = 0;  ///< of the header itself
-};
 
 /// What follows `'key':`.
 std::string_view entry(std::string_view dict, std::string_view key) {
@@ -48,7 +41,7 @@ void read_shape(std::string_view text, NpyHeader& header) {
                      "it has {} dimensions; expected rows and columns", sizes.size());
   header.rows = sizes[0];
   header.cols = sizes.size() == 2 ? sizes[1] : 1;
-  require<DataError>(header.rows > 0 && header.cols > 0, "it is empty, with the shape {}", shape);
+  require<DataError>(header.cols > 0, "it is empty, with the shape {}", shape);
   require<DataError>(header.cols <= kMaxColumns && header.rows <= kMaxValues / header.cols,
                      "its shape {} is too large", shape);
 }
@@ -122,13 +115,9 @@ class NpyRows : public RowCursor {
 class NpySource : public TableSource {
  public:
   NpySource(InputFile file, const Executor& executor)
-      : file_(std::move(file)), executor_(executor) {
-    const std::string head = file_.head(kMaxHeader);
-    try {
-      header_ = read_header(head);
-    } catch (const DataError& error) {
-      fail<DataError>("{} is not a usable .npy array: {}", file_.name(), error.what());
-    }
+      : file_(std::move(file)), executor_(executor), header_(read_npy_header(file_)) {
+    require<DataError>(header_.rows > 0, "{} is not a usable .npy array: it is empty",
+                       file_.name());
     grid_ = read_values();
     rows = header_.rows;
     for (Index j = 0; j < header_.cols; ++j) columns.push_back({unnamed_column(j)});
@@ -139,7 +128,7 @@ class NpySource : public TableSource {
   }
   Index grid_column(Index column) override { return column; }
   bool has_only_numbers(Index /*column*/) const override { return true; }
-  Index row_number(Index row) override { return row + 1; }
+  Index row_number(Index row) override { return file_.lines_before() + row + 1; }
 
   void scan(RunOfRows work) override {
     if (grid_.cols == 0) grid_ = read_values();
@@ -219,6 +208,27 @@ class NpySource : public TableSource {
 };
 
 }  // namespace
+
+bool is_npy(InputFile& file) { return file.head(kNpyMagic.size()) == kNpyMagic; }
+
+NpyHeader read_npy_header(InputFile& file) {
+  const std::string head = file.head(kMaxHeader);
+  try {
+    return read_header(head);
+  } catch (const DataError& error) {
+    fail<DataError>("{} is not a usable .npy array: {}", file.name(), error.what());
+  }
+}
+
+std::string format_npy_header(const NpyHeader& header) {
+  const bool little = header.swapped != (std::endian::native == std::endian::little);
+  // Version 1.0, padded to 128 bytes, of which 0x76 follow the length.
+  return std::string(kNpyMagic) + std::string("\1\0\x76\0", 4) +
+         fmt::format("{:<117}\n",
+                     fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': ({}, {})}}",
+                                 little ? '<' : '>', header.type,
+                                 header.by_column ? "True" : "False", header.rows, header.cols));
+}
 
 std::unique_ptr<TableSource> open_npy(InputFile file, const Executor& executor) {
   return std::make_unique<NpySource>(std::move(file), executor);

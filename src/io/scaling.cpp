@@ -27,6 +27,21 @@ void check_logarithm(double value, double shift, std::span<const std::string> na
                   column_name(names, column), value, 0.0 - shift);
 }
 
+Batches one_batch(const DenseView& data) {
+  return [data](const auto& visit) { visit(data); };
+}
+
+std::vector<io::Moments> moments_of(const Batches& data, const Scaling& scaling,
+                                    const Executor& executor) {
+  std::vector<io::Moments> all;
+  data([&](const DenseView& batch) {
+    const std::vector<io::Moments> more = io::column_moments(batch, scaling, executor);
+    all.resize(more.size());
+    for (std::size_t j = 0; j < more.size(); ++j) all[j] += more[j];
+  });
+  return all;
+}
+
 }  // namespace
 
 std::string_view name(ScalingKind kind) {
@@ -69,17 +84,22 @@ double Scaling::log_jacobian(const DenseView& scaled, Index row) const {
 
 Scaling fit_scaling(const DenseView& data, ScalingKind kind, std::span<const std::string> names,
                     const Execution& execution) {
+  return fit_scaling(one_batch(data), kind, names, execution);
+}
+
+Scaling fit_scaling(const Batches& data, ScalingKind kind, std::span<const std::string> names,
+                    const Execution& execution) {
   if (kind == ScalingKind::none) return {};
   const Executor executor(execution);
-  const Index cols = data.cols();
+  std::vector<io::Moments> moments = moments_of(data, {}, executor);
+  const Index cols = std::ssize(moments);
   Scaling scaling{kind, std::vector(cols, 0.0), std::vector(cols, 1.0), {}};
-  std::vector<io::Moments> moments = io::column_moments(data, {}, executor);
   if (kind == ScalingKind::log) {
     for (Index j = 0; j < cols; ++j) {
       scaling.shift.push_back(moments[j].min == 0 ? 1 : 0);
       check_logarithm(moments[j].min, scaling.shift[j], names, j);
     }
-    moments = io::column_moments(data, scaling, executor);
+    moments = moments_of(data, scaling, executor);
   }
   for (Index j = 0; j < cols; ++j) {
     const double deviation = std::sqrt(moments[j].variance());
@@ -114,9 +134,13 @@ template void apply_scaling(const Scaling&, MatrixSpan<double>, std::span<const 
                             const Execution&);
 
 std::vector<double> variance_shares(const DenseView& data, const Execution& execution) {
+  return variance_shares(one_batch(data), execution);
+}
+
+std::vector<double> variance_shares(const Batches& data, const Execution& execution) {
   std::vector<double> shares;
   double total = 0;
-  for (const io::Moments& column : io::column_moments(data, {}, Executor(execution))) {
+  for (const io::Moments& column : moments_of(data, {}, Executor(execution))) {
     total += shares.emplace_back(column.variance());
   }
   for (double& share : shares) share = total > 0 ? share / total : 0;

@@ -8,6 +8,7 @@
 #include "core/require.h"
 #include "io/csv/cell.h"
 #include "io/csv/writer.h"
+#include "io/cutter.h"
 #include "io/moments.h"
 #include "io/table_source.h"
 #include "io/text.h"
@@ -27,14 +28,28 @@ constexpr std::pair<std::string_view, std::string_view> kOtherFormats[] = {
     {"\xFE\xFF", "UTF-16 text; pass --encoding UTF-16"},
 };
 
-std::unique_ptr<io::TableSource> open_source(InputFile file, const TableOptions& options,
-                                             const Executor& executor) {
+/// Refuses bad options, and a file that is known to be no table.
+InputFile checked(InputFile file, const TableOptions& options) {
+  require<ParameterError>(
+      !options.decimal_mark || options.decimal_mark == '.' || options.decimal_mark == ',',
+      "the decimal mark must be '.' or ','");
+  require<ParameterError>(options.header_row.value_or(0) >= 0,
+                          "the header row must not be negative");
+  require<ParameterError>(
+      !options.separator || io::is_separator(*options.separator),
+      "the separator must be a space, a tab or punctuation that no number holds");
   const std::string head = file.head(8);
-  if (head.starts_with(io::kNpyMagic)) return io::open_npy(std::move(file), executor);
   for (const auto& [magic, what] : kOtherFormats) {
     require<DataError>(!head.starts_with(magic), "{} is {}", file.name(), what);
   }
-  return io::open_csv(std::move(file), options, executor);
+  return file;
+}
+
+std::unique_ptr<io::TableSource> open_source(io::Piece piece, const TableOptions& options,
+                                             const Executor& executor) {
+  if (!piece.layout && io::is_npy(piece.file)) return io::open_npy(std::move(piece.file), executor);
+  return io::open_csv(std::move(piece.file), options, piece.layout ? &*piece.layout : nullptr,
+                      executor);
 }
 
 std::string name_key(std::string_view name) {
@@ -133,11 +148,11 @@ std::optional<Index> match_column(std::span<const std::string> names, std::strin
 }
 
 struct Table::State {
-  State(InputFile file, const TableOptions& options, const Execution& execution)
-      : name(file.name()),
+  State(io::Piece piece, const TableOptions& options, const Execution& execution)
+      : name(piece.file.name()),
         missing(options.missing),
         executor(execution),
-        source(open_source(std::move(file), options, executor)) {
+        source(open_source(std::move(piece), options, executor)) {
     for (const Column& column : source->columns) names.push_back(column.name);
   }
 
@@ -149,9 +164,29 @@ struct Table::State {
 };
 
 Table::Table(InputFile file, const TableOptions& options, const Execution& execution)
-    : state_(std::make_unique<State>(std::move(file), options, execution)) {}
+    : Table(std::make_unique<State>(io::Piece{checked(std::move(file), options), {}}, options,
+                                    execution)) {}
+Table::Table(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Table::Table(Table&&) noexcept = default;
 Table::~Table() = default;
+
+struct TablePieces::State {
+  io::Cutter cutter;
+  TableOptions options;
+  Execution execution;
+};
+
+TablePieces::TablePieces(InputFile file, const TableOptions& options, Index bytes,
+                         const Execution& execution)
+    : state_(new State{{checked(std::move(file), options), options, bytes}, options, execution}) {}
+TablePieces::~TablePieces() = default;
+
+std::optional<Table> TablePieces::next() {
+  std::optional<io::Piece> piece = state_->cutter.next();
+  if (!piece) return {};
+  return Table(
+      std::make_unique<Table::State>(std::move(*piece), state_->options, state_->execution));
+}
 
 Index Table::rows() const { return state_->source->rows; }
 const std::vector<Column>& Table::columns() const { return state_->source->columns; }
@@ -245,7 +280,7 @@ std::vector<Categories> Table::categories(std::span<const Index> columns, Index 
   return results;
 }
 
-void Table::write(OutputFile& file, std::span<const OutputColumn> extra) {
+void Table::write(OutputFile& file, std::span<const OutputColumn> extra, bool with_header) {
   std::vector<std::string> names = state_->names;
   for (const OutputColumn& column : extra) {
     // The new column keeps the name that scripts look for.
@@ -261,7 +296,7 @@ void Table::write(OutputFile& file, std::span<const OutputColumn> extra) {
   for (Index j = 0; j < std::ssize(columns()); ++j)
     only_numbers.push_back(state_->source->has_only_numbers(j));
   const io::CsvWriter writer(file, std::move(only_numbers));
-  writer.write_header(names);
+  if (with_header) writer.write_header(names);
   state_->source->scan([&](io::RowCursor& cursor) -> std::function<void()> {
     std::string text;
     text.reserve(kRunBytes);

@@ -14,6 +14,8 @@
 
 namespace covey::io {
 
+struct Layout;
+
 constexpr Index kMaxColumns = 1 << 20;
 
 /// Every row of the columns that may hold numbers, with NaN for anything else.
@@ -65,8 +67,9 @@ constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 /// `executor` must outlive the source.
 std::unique_ptr<TableSource> open_npy(InputFile file, const Executor& executor);
+/// `known` is null, or the layout of the table that `file` is a piece of.
 std::unique_ptr<TableSource> open_csv(InputFile file, const TableOptions& options,
-                                      const Executor& executor);
+                                      const Layout* known, const Executor& executor);
 
 inline std::string unnamed_column(Index column) { return "column" + std::to_string(column + 1); }
 

@@ -42,17 +42,21 @@ void follow_rule(CenterRule rule, std::span<double> center) {
 }
 
 Centers checked_start(const Centers& given, Index n_clusters, const Rows& rows) {
+  return checked_start(given, n_clusters, rows.cols(), rows.center_rule());
+}
+
+Centers checked_start(const Centers& given, Index n_clusters, Index cols, CenterRule rule) {
   require<ParameterError>(given.rows() == n_clusters,
                           "The shape of the initial centers ({}, {}) does not match the number of "
                           "clusters {}",
                           given.rows(), given.cols(), n_clusters);
-  require<ParameterError>(given.cols() == rows.cols(),
+  require<ParameterError>(given.cols() == cols,
                           "The shape of the initial centers ({}, {}) does not match the number of "
                           "features of the data {}",
-                          given.rows(), given.cols(), rows.cols());
+                          given.rows(), given.cols(), cols);
   Centers start = given;
   for (Index c = 0; c < n_clusters; ++c) {
-    follow_rule(rows.center_rule(), {start.row(c), start.row(c + 1)});
+    follow_rule(rule, {start.row(c), start.row(c + 1)});
   }
   check_finite(start, "init");
   return start;
@@ -67,11 +71,15 @@ void finish_fit(Rows& rows, const Centers& centers, Assignment& result, FitSumma
   for (Index i = 0; i < rows.size() && n_used < n_clusters; ++i) {
     if (rows.weight(i) > 0) n_used += std::exchange(used[result.labels[i]], 1) == 0;
   }
+  warn_of_empty_clusters(n_used, n_clusters, result.sse, summary);
+}
+
+void warn_of_empty_clusters(Index n_used, Index n_clusters, double sse, FitSummary& summary) {
   if (n_used == n_clusters) return;
   // Programs silence this warning by scikit-learn's first words.
   summary.warnings.push_back(fmt::format(
       "Number of distinct clusters ({}) found smaller than n_clusters ({}){}.", n_used, n_clusters,
-      result.sse == 0 ? fmt::format(": there are only {} distinct rows", n_used) : ""));
+      sse == 0 ? fmt::format(": there are only {} distinct rows", n_used) : ""));
 }
 
 }  // namespace covey::kmeans

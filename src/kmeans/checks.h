@@ -19,9 +19,11 @@ void follow_rule(CenterRule rule, std::span<double> center);
 
 /// Given centres, checked, and made to follow the rows' rule for centres.
 Centers checked_start(const Centers& given, Index n_clusters, const Rows& rows);
+Centers checked_start(const Centers& given, Index n_clusters, Index cols, CenterRule rule);
 
 /// Sets the SSE of the final labels by direct distances, warns of empty clusters, and records how
 /// the fit ran.
 void finish_fit(Rows& rows, const Centers& centers, Assignment& result, FitSummary& summary);
+void warn_of_empty_clusters(Index n_used, Index n_clusters, double sse, FitSummary& summary);
 
 }  // namespace covey::kmeans

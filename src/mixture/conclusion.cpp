@@ -41,6 +41,10 @@ MixtureStopping::MixtureStopping(const MixtureOptions& options, Index rows, doub
   }
 }
 
+double cheap_iterations(const MixtureProblem& problem) {
+  return 0.3 * unit_of_effort(problem) / PassCost(problem.blank()).of(problem.rows().size());
+}
+
 MixtureFit conclude(const MixtureProblem& problem, MixtureRun run, const MixtureStopping& stopping,
                     MixtureSummary summary) {
   const MixtureOptions& options = problem.options();

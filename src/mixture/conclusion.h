@@ -15,6 +15,9 @@ struct MixtureStopping {
   EmOptions em;  ///< the limits of a run that is cheap enough to go on from there
 };
 
+/// How many iterations count as cheap.
+double cheap_iterations(const MixtureProblem& problem);
+
 /// Completes the summary, and puts the components in order.
 MixtureFit conclude(const MixtureProblem& problem, MixtureRun run, const MixtureStopping& stopping,
                     MixtureSummary summary);

@@ -34,9 +34,7 @@ class Finisher {
   }
 
   void finish(MixtureRun& run, bool judging) const {
-    const double cheap =
-        run.monitor.iterations() +
-        0.3 * unit_of_effort(problem_) / PassCost(run.model).of(problem_.rows().size());
+    const double cheap = run.monitor.iterations() + cheap_iterations(problem_);
     while (!run.monitor.done() && !(run.monitor.iterations() >= cheap && converged(run)))
       advance(run, 1, judging);
   }
@@ -143,7 +141,8 @@ MixtureChoice choose_mixture(const DenseView& data, const MixtureOptions& option
     for (const CovarianceType type : types) {
       settings.n_components = counts.empty() ? i + 1 : counts[i];
       settings.covariance_type = type;
-      MixtureFit fit = fit_mixture(data, settings, weights, execution);
+      MixtureFit fit = keeping_best([&] { return fit_mixture(data, settings, weights, execution); },
+                                    [&] { return best ? &choice.model : nullptr; });
       const MixtureScore fitness = score(fit.model, data, weights, {}, execution);
       choice.candidates.push_back({settings.n_components, type, fitness.log_likelihood,
                                    fitness.bic(), fit.summary.collapsed});

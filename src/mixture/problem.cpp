@@ -95,7 +95,8 @@ std::vector<double> without_empty_rows(const WeightedRows& rows) {
 }  // namespace
 
 MixtureProblem::MixtureProblem(const DenseView& data, Weights weights, MixtureOptions options,
-                               const Executor& executor)
+                               const Executor& executor,
+                               const std::optional<GaussianStatistics>& whole)
     : options_(std::move(options)), executor_(executor), rows_(data, weights) {
   options_.effort =
       options_.effort.value_or(options_.start || options_.init || options_.n_init ? 0 : 1);
@@ -110,8 +111,9 @@ MixtureProblem::MixtureProblem(const DenseView& data, Weights weights, MixtureOp
   }
   build_blank();
   if (options_.bayesian) {
-    options_.bayesian = complete_prior(
-        *options_.bayesian, std::get<GaussianEmission>(blank_.components), whole_statistics());
+    options_.bayesian =
+        complete_prior(*options_.bayesian, std::get<GaussianEmission>(blank_.components),
+                       whole ? *whole : whole_statistics());
   }
   update_.emplace(blank_, options_);
 }

@@ -15,9 +15,10 @@ using MixtureRun = EmRun<MixtureModel>;
 /// What is to be fitted: checked rows and options, and the EM step that follows from them.
 class MixtureProblem {
  public:
-  /// Throws at bad data or options.
+  /// Throws at bad data or options. If the rows are a sample, `whole` describes all rows as one
+  /// component, for a Bayesian prior.
   MixtureProblem(const DenseView& data, Weights weights, MixtureOptions options,
-                 const Executor& executor);
+                 const Executor& executor, const std::optional<GaussianStatistics>& whole = {});
   MixtureProblem(const MixtureProblem&) = delete;
 
   const WeightedRows& rows() const { return rows_; }

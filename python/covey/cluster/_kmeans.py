@@ -1,10 +1,12 @@
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+import covey
 from covey import _core
 from covey._summary import summarize
 from covey._validation import (
@@ -17,6 +19,7 @@ from covey._validation import (
     as_seed,
     as_threads,
     as_weights,
+    is_too_large,
 )
 from covey.cluster._centers import CenterEstimator, Init, check_algorithm
 
@@ -50,6 +53,8 @@ class KMeans(CenterEstimator):
         Why the fit stopped, the SSE of each iteration, the method and instruction set used.
     """
 
+    _model_type = _core.KMeansModel
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -79,16 +84,34 @@ class KMeans(CenterEstimator):
         self.effort = effort
         self.n_threads = n_threads
 
-    def _fit(self, data: Floats | Csr, weights: NDArray[np.float64] | None) -> None:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Clusters the rows of ``X``, which is dense or sparse, and is never changed."""
+        if is_too_large(X) and not callable(self.init):
+            return covey.outofcore._fit_with_labels(self, X, sample_weight)
+        return super().fit(X, y, sample_weight)
+
+    def _options(self, data: Any) -> Iterator[_core.KMeansOptions]:
         check_algorithm(self.algorithm)
+        return self._runs(_core.KMeansOptions, self.effort, data, random_starts=10)
+
+    def _fit(self, data: Floats | Csr, weights: NDArray[np.float64] | None) -> None:
         fits = (
             _core.fit_kmeans(data, options, weights, as_threads(self.n_threads))
-            for options in self._runs(_core.KMeansOptions, self.effort, data, random_starts=10)
+            for options in self._options(data)
         )
-        self.labels_, self.inertia_, model, summary = min(fits, key=lambda fit: fit[1])
-        self.cluster_centers_ = model.centers.astype(data.dtype, copy=False)
+        self.labels_, sse, model, summary = min(fits, key=lambda fit: fit[1])
+        self._take_fit(sse, model, summary, data.dtype)
+
+    def _take_fit(
+        self, sse: float, model: _core.KMeansModel, summary: _core.KMeansSummary, dtype: DTypeLike
+    ) -> None:
+        self.inertia_ = sse
+        self.cluster_centers_ = model.centers.astype(dtype, copy=False)
         self.n_iter_ = summary.iterations
         self.summary_ = summarize(summary)
+
+    def _take_interrupted(self, model: _core.KMeansModel) -> None:
+        self.cluster_centers_ = model.centers
 
 
 def kmeans_plusplus(

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+import covey
 from covey import _core
 from covey._summary import summarize, warn
 from covey._validation import (
@@ -21,6 +22,7 @@ from covey._validation import (
     as_int,
     as_seed,
     is_auto,
+    is_too_large,
     one_of,
     unchanged_on_error,
 )
@@ -96,6 +98,8 @@ class BaseHMM(Hooks):
     summary_ : what the last fit did, and any repairs
     """
 
+    _model_type = _core.HmmModel
+
     def __init__(
         self,
         n_components: int = 1,
@@ -167,6 +171,9 @@ class BaseHMM(Hooks):
         With ``states`` for every row this is supervised learning, and with some it is partly so.
         A sequence of weight w counts as w copies of it.
         """
+        plain = states is None and sequence_weight is None
+        if is_too_large(X) and plain and not self._fits_by_hooks():
+            return covey.outofcore.fit(self, X, lengths)
         with unchanged_on_error(self):
             self._forget_last_fit()
             data = self._sequences(X, lengths, states, sequence_weight, learn=True)
@@ -281,6 +288,9 @@ class BaseHMM(Hooks):
         self._take(state.model)
         self._online = (state.average(), state.weight_seen, state.min_variance)
         self.n_features_in_ = data.rows.shape[1]
+
+    def _take_interrupted(self, model: _core.HmmModel) -> None:
+        self._take(model)
 
     def _new_monitor(self, data: Sequences) -> ConvergenceMonitor:
         tol = _AUTO_GAIN_PER_ROW * len(data.rows) if is_auto(self.tol) else float(self.tol)

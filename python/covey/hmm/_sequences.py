@@ -49,7 +49,7 @@ class Sequences:
 def join(X: Any, lengths: ArrayLike | None, one_column: bool) -> Sequences:
     """``one_column`` says that a flat item of a list is a sequence, and cannot be a row."""
     if not _holds_sequences(X, one_column):
-        return Sequences(_as_rows(X), None if lengths is None else _as_lengths(lengths))
+        return Sequences(_as_rows(X), None if lengths is None else as_lengths(lengths))
     parts = [_as_rows(part) for part in X]
     for i, part in enumerate(parts):
         if len(part) == 0:
@@ -59,7 +59,7 @@ def join(X: Any, lengths: ArrayLike | None, one_column: bool) -> Sequences:
                 f"sequence {i} has {part.shape[1]} columns; sequence 0 has {parts[0].shape[1]}"
             )
     own = np.array([len(part) for part in parts], dtype=np.int64)
-    if lengths is not None and not np.array_equal(_as_lengths(lengths), own):
+    if lengths is not None and not np.array_equal(as_lengths(lengths), own):
         raise ValueError("X is a list of sequences, and lengths disagrees with it; leave it out")
     mixed = len({part.dtype.kind in "US" for part in parts}) > 1
     return Sequences(np.concatenate(parts, dtype=object if mixed else None), own)
@@ -89,7 +89,7 @@ def _as_rows(X: Any) -> NDArray[Any]:
     return rows[:, None] if rows.ndim == 1 else rows
 
 
-def _as_lengths(lengths: ArrayLike) -> NDArray[np.int64]:
+def as_lengths(lengths: ArrayLike) -> NDArray[np.int64]:
     given = np.atleast_1d(lengths)
     whole = given.dtype.kind in "iu" or (given.dtype.kind == "f" and (given % 1 == 0).all())
     if given.ndim != 1 or given.size == 0 or not whole:

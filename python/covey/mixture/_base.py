@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+import covey
 from covey import _core
 from covey._summary import summarize
 from covey._validation import (
@@ -26,6 +27,7 @@ from covey._validation import (
     as_threads,
     as_weights,
     is_auto,
+    is_too_large,
     one_of,
     unchanged_on_error,
 )
@@ -44,6 +46,7 @@ _INITS = {
 class BaseMixture(DensityMixin, BaseEstimator):
     """A subclass converts between its attributes and the extension's model and options."""
 
+    _model_type = _core.MixtureModel
     _family: ClassVar[_core.MixtureFamily]
     #: The names in ``frozen`` of the weights, the means and the covariances.
     _freezable: ClassVar[tuple[str, ...]]
@@ -137,35 +140,44 @@ class BaseMixture(DensityMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the model. NaN is a missing value, and a weight of w counts as w copies of a row."""
+        if is_too_large(X):
+            return covey.outofcore.fit(self, X, sample_weight=sample_weight)
         with unchanged_on_error(self):
-            resume = self.warm_start and hasattr(self, "weights_")
-            rows = self._rows(X, reset=not resume)
-            weights = as_weights(sample_weight, len(rows))
-            options = self._options()
-            options.seed = as_seed(self.random_state)
-            counts, types = self._counts(), self._covariance_types()
-            choosing = len(counts) != 1 or len(types) != 1
-            options.covariance_type = types[0]
-            options.n_components = counts[0] if counts else 1
-            if not resume:
-                self._add_initial_parameters(options, rows.shape[1])
-            else:
-                options.start = self._model()
-                if choosing:
-                    choosing, options.n_components = False, len(self.weights_)
-                    options.covariance_type = getattr(
-                        self._components(), "covariance_type", types[0]
-                    )
-            threads = as_threads(self.n_threads)
-            if hasattr(self, "candidates_"):
-                del self.candidates_
+            rows = self._rows(X, reset=not self._resumes())
+            weights, threads = as_weights(sample_weight, len(rows)), as_threads(self.n_threads)
+            options, choosing = self._fit_options(rows.shape[1])
             if choosing:
+                counts, types = self._counts(), self._covariance_types()
                 choice = _core.choose_mixture(rows, options, counts, types, weights, threads)
                 self.candidates_ = [self._describe(candidate) for candidate in choice.candidates]
                 self._set_fit(choice)
             else:
                 self._set_fit(_core.fit_mixture(rows, options, weights, threads))
         return self
+
+    def _resumes(self) -> bool:
+        return self.warm_start and hasattr(self, "weights_")
+
+    def _fit_options(self, d: int) -> tuple[_core.MixtureOptions, bool]:
+        """Also says whether there are counts or types to choose from."""
+        vars(self).pop("candidates_", None)
+        options = self._options()
+        options.seed = as_seed(self.random_state)
+        counts, types = self._counts(), self._covariance_types()
+        choosing = len(counts) != 1 or len(types) != 1
+        options.covariance_type = types[0]
+        options.n_components = counts[0] if counts else 1
+        if not self._resumes():
+            self._add_initial_parameters(options, d)
+            return options, choosing
+        options.start = self._model()
+        if choosing:
+            options.n_components = len(self.weights_)
+            options.covariance_type = getattr(self._components(), "covariance_type", types[0])
+        return options, False
+
+    def _take_interrupted(self, model: _core.MixtureModel) -> None:
+        self._set_model(model)
 
     def _add_initial_parameters(self, options: _core.MixtureOptions, d: int) -> None:
         k = options.n_components

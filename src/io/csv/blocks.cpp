@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/buffer.h"
+#include "core/require.h"
 
 namespace covey::io {
 namespace {
@@ -74,7 +75,7 @@ class BatchReader {
 
   void take_last(Batch& batch) {
     TextBlock block = batch.rest;
-    footer_ = find_footer(block, layout_);
+    if (layout_.closes) footer_ = find_footer(block, layout_);
     if (footer_) block.text = block.text.substr(0, *footer_ - block.offset);
     batch.blocks.push_back(block);
     batch.last = true;
@@ -119,7 +120,7 @@ std::optional<Index> scan_blocks(InputFile& file, const Layout& layout, const Ex
 Index line_at(InputFile& file, Index offset) {
   file.rewind();
   std::string chunk(1 << 16, '\0');
-  Index line = 1;
+  Index line = file.lines_before() + 1;
   char previous = 0;
   while (const Index count =
              file.read(std::span(chunk).first(std::min(offset, std::ssize(chunk))))) {
@@ -130,6 +131,10 @@ Index line_at(InputFile& file, Index offset) {
     offset -= count;
   }
   return line;
+}
+
+void fail_at(InputFile& file, const TextFault& fault) {
+  fail<DataError>("{}, row {}: {}", file.name(), line_at(file, fault.offset), fault.problem);
 }
 
 }  // namespace covey::io

@@ -28,4 +28,7 @@ std::optional<Index> scan_blocks(InputFile& file, const Layout& layout, const Ex
 /// The number, from 1, of the line that holds the byte at `offset`.
 Index line_at(InputFile& file, Index offset);
 
+/// Throws the fault as a `DataError` that names the file and the row.
+[[noreturn]] void fail_at(InputFile& file, const TextFault& fault);
+
 }  // namespace covey::io

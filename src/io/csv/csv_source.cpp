@@ -52,10 +52,11 @@ bool has_few_bad_cells(Index bad, Index numbers) {
 
 class CsvSource : public TableSource {
  public:
-  CsvSource(InputFile file, const TableOptions& options, const Executor& executor)
+  CsvSource(InputFile file, const TableOptions& options, const Layout* known,
+            const Executor& executor)
       : file_(std::move(file)), missing_(options.missing), executor_(executor) {
     with_row_numbers([&] {
-      layout_ = find_layout(file_, options);
+      layout_ = known != nullptr ? *known : find_layout(file_, options);
       plan_from_sample(options.decimal_mark);
       read_numbers();
       const std::vector<ColumnPlan> guess = plans_;
@@ -138,7 +139,7 @@ class CsvSource : public TableSource {
     try {
       work();
     } catch (const TextFault& fault) {
-      fail<DataError>("{}, row {}: {}", file_.name(), line_at(file_, fault.offset), fault.problem);
+      fail_at(file_, fault);
     }
   }
 
@@ -192,7 +193,9 @@ class CsvSource : public TableSource {
       executor_.report({"reading", static_cast<Index>(1000 * share_read), 1000});
     };
     footer_ = scan_blocks(file_, layout_, executor_, {parse, gather});
-    std::erase_if(rows_after_blank_lines, [&](Index row) { return row == 0 || row == rows; });
+    std::erase_if(rows_after_blank_lines, [&](Index row) {
+      return (row == 0 && layout_.opens) || (row == rows && layout_.closes);
+    });
   }
 
   void append(std::span<const ParsedBlock> blocks, double share_read) {
@@ -326,16 +329,8 @@ class CsvSource : public TableSource {
 }  // namespace
 
 std::unique_ptr<TableSource> open_csv(InputFile file, const TableOptions& options,
-                                      const Executor& executor) {
-  require<ParameterError>(
-      !options.decimal_mark || options.decimal_mark == '.' || options.decimal_mark == ',',
-      "the decimal mark must be '.' or ','");
-  require<ParameterError>(options.header_row.value_or(0) >= 0,
-                          "the header row must not be negative");
-  require<ParameterError>(
-      !options.separator || is_separator(*options.separator),
-      "the separator must be a space, a tab or punctuation that no number holds");
-  return std::make_unique<CsvSource>(std::move(file), options, executor);
+                                      const Layout* known, const Executor& executor) {
+  return std::make_unique<CsvSource>(std::move(file), options, known, executor);
 }
 
 }  // namespace covey::io

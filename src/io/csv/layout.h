@@ -18,6 +18,9 @@ struct Layout {
   std::vector<std::string> notes;
   /// The cells of the first rows, column by column.
   std::vector<std::vector<std::string>> sample;
+  /// For a piece of a table: whether it is the first, and the last.
+  bool opens = true;
+  bool closes = true;
 };
 
 /// Throws `TextFault` or `DataError`.

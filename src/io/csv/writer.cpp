@@ -98,11 +98,11 @@ void CsvWriter::end_field(std::string& text, std::size_t start) const {
 }  // namespace io
 
 void write_csv(OutputFile& file, std::span<const OutputColumn> columns, Index rows,
-               const Execution& execution) {
+               const Execution& execution, bool with_header) {
   std::vector<std::string> names;
   for (const OutputColumn& column : columns) names.push_back(column.name);
   const io::CsvWriter writer(file);
-  writer.write_header(names);
+  if (with_header) writer.write_header(names);
   io::in_ordered_runs(rows, std::ssize(columns), Executor(execution), [&](Range run) {
     std::string text;
     for (Index row = run.begin; row < run.end; ++row) writer.append_row(text, {}, columns, row);

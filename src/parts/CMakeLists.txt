@@ -1,0 +1,4 @@
+if(COVEY_BUILD_IO)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  target_sources(covey PRIVATE ${sources})
+endif()
