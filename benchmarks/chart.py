@@ -18,7 +18,9 @@ TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 
 def draw_chart(ratios: Mapping[str, float | None], goal: float, path: Path) -> None:
     """``ratios`` are by the cases' names: WORKLOAD/OPERATION/SIZE."""
-    points = [(*case.split("/")[::2], ratio) for case, ratio in ratios.items() if ratio]
+    points = [
+        (case.split("/")[0], case.split("/")[2], ratio) for case, ratio in ratios.items() if ratio
+    ]
     workloads = list(dict.fromkeys(workload for workload, _, _ in points))
     figure, axes = plt.subplots(figsize=(9, 1.2 + 0.21 * len(workloads)), layout="constrained")
     for size, (color, marker, offset) in MARKS.items():
@@ -32,7 +34,9 @@ def draw_chart(ratios: Mapping[str, float | None], goal: float, path: Path) -> N
     axes.set_yticks(range(len(workloads)), workloads, fontsize=8)
     axes.set(xlim=(lowest, None), ylim=(len(workloads) - 0.4, -0.6))
     axes.set_xlabel("The fastest peer's time over covey's. In the shaded part covey is slower.")
-    axes.set_title("Each operation of the sweep: through Python, and for tables the command", loc="left")
+    axes.set_title(
+        "Each operation of the sweep: through Python, and for tables the command", loc="left"
+    )
     axes.minorticks_off()
     axes.grid(color="0.9")
     axes.spines[["top", "right"]].set_visible(False)

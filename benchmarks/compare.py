@@ -58,12 +58,15 @@ def run_contender(
     suite: str, name: str, folders: dict[str, Path], simd: str
 ) -> Iterator[tuple[str, Result]]:
     """One process takes all the cases. If it dies, another goes on after the case at fault."""
+    environment = os.environ | ({"COVEY_SIMD": simd} if simd else {})
+    if name.startswith("covey"):  # or NumPy's threads would still spin from setting the case up
+        environment["OPENBLAS_THREAD_TIMEOUT"] = "4"
     waiting = list(folders)
     while waiting:
         done = subprocess.run(
             [sys.executable, MEASURE, suite, name],
             input=json.dumps({case: str(folders[case]) for case in waiting}),
-            env=os.environ | ({"COVEY_SIMD": simd} if simd else {}),
+            env=environment,
             capture_output=True,
             text=True,
         )

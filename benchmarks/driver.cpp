@@ -152,7 +152,11 @@ Runs mixture_runs(const Job& job) {
   }
   if (model.posterior) options.bayesian.emplace();
   runs["fit"] = unjudged([=, &job] { fit_mixture(job.rows, options); });
-  options.start = model;
+  options.init = MixtureInit::random_from_data;
+  if (job.fields.find("start")) {
+    options.start = mixture_model(load_model(job.text("start"))).model;
+    options.reg_covar = 1e-6;
+  }
   options.max_iter = job.iterations();
   options.tol = 0;
   runs["iterate"] = unjudged([=, &job] { fit_mixture(job.rows, options); });
@@ -171,6 +175,12 @@ Runs hmm_runs(const Job& job) {
   };
   Runs runs = common_runs(
       job, hmm_model, [=](const SavedHmm& saved) { return decode(saved.model, data()).states; });
+  runs["fit"] = [=, &job] {
+    HmmModel outline{.emission = CategoricalEmission{}};
+    if (job.text("kind") == "diag") outline.emission = GaussianEmission{CovarianceType::diag, {}, {}};
+    if (job.text("kind") == "poisson") outline.emission = PoissonEmission{};
+    return fit_hmm(outline, data(), {.n_states = job.k}).summary.objective_history.back() / job.n;
+  };
   runs["iterate"] = [=, &job] {
     const HmmFit fit = fit_hmm(model, data(), {.max_iter = job.iterations(), .tol = 0});
     return fit.summary.objective_history.back() / job.n;
@@ -243,7 +253,7 @@ Json measure(const Run& run, double patience) {
   double best = INFINITY;
   double total = 0;
   for (int count = 0; count < kMaxRepeats; ++count) {
-    if (count > 1 && total >= (count < kMinRepeats ? patience : patience / 10)) break;
+    if (count > 1 && total >= (count < kMinRepeats ? patience : patience / 20)) break;
     const auto start = std::chrono::steady_clock::now();
     const double objective = run();
     const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;

@@ -63,7 +63,7 @@ class Case:
     target: float = 2.0
     #: Cases that give the same text here share one call of ``make_data``.
     inputs: str = ""
-    #: Runs are repeated for a tenth of these seconds, and until there are three or all are spent.
+    #: Runs go on for a twentieth of these seconds, and until there are three or all are spent.
     patience: float = 2.0
 
 

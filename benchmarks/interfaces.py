@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import pickle
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -21,7 +22,7 @@ DRIVER = BUILD / "benchmarks/driver"
 FILE_OPERATIONS = ("save", "load", "report")
 
 
-def written(data: Data, name: str, write: Any) -> Path:
+def written(data: Data, name: str, write: Callable[[Path], object]) -> Path:
     """A file beside the data, which ``write(path)`` makes unless an earlier contender has."""
     if not (path := data["scratch"] / name).exists():
         write(draft := path.with_stem("draft"))
@@ -33,10 +34,14 @@ def array_file(data: Data, name: str = "X") -> Path:
     return written(data, f"{name}.npy", lambda path: np.save(path, data[name]))
 
 
-def model_file(family: ModuleType, data: Data) -> Path:
+def saved(data: Data, name: str, make_model: Callable[[], Any]) -> Path:
     import covey
 
-    return written(data, "model.json", lambda path: covey.save(family.covey_model(data), path))
+    return written(data, name, lambda path: covey.save(make_model(), path))
+
+
+def model_file(family: ModuleType, data: Data) -> Path:
+    return saved(data, "model.json", partial(family.covey_model, data))
 
 
 def covey_files(operation: str, family: ModuleType, data: Data) -> Trial:
@@ -83,6 +88,8 @@ def driver(operation: str, family: ModuleType, data: Data) -> SelfTimed:
     job |= {name: data[name] for name in ("iterations", "n_samples") if name in data}
     if operation != "linkage" and hasattr(family, "covey_model"):
         job["model"] = str(model_file(family, data))
+    if operation == "iterate" and hasattr(family, "covey_start") and family.has_start(shape):
+        job["start"] = str(saved(data, "start.json", partial(family.covey_start, data)))
     return SelfTimed([built(DRIVER), json.dumps(job | {"output": str(data["scratch"] / "out")})])
 
 

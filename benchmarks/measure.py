@@ -29,7 +29,7 @@ def repeat(run: Callable[[], Any], first_seconds: float, patience: float) -> flo
     """The best time, of a first run and as many more as ``Case.patience`` allows."""
     best = total = first_seconds
     for count in range(1, MAX_REPEATS):
-        if total >= (patience if count < MIN_REPEATS else patience / 10):
+        if total >= (patience if count < MIN_REPEATS else patience / 20):
             break
         seconds = timed(run)[0]
         best, total = min(best, seconds), total + seconds

@@ -16,7 +16,7 @@ import numpy as np
 from harness import Contender, Data, Trial
 from shapes import Shape
 
-IN_COMMAND = ("iterate", "predict", "predict_proba", "score", "sample", "load", "report")
+IN_COMMAND = ("fit", "iterate", "predict", "predict_proba", "score", "sample", "load", "report")
 IN_LIBRARY = (*IN_COMMAND, "save")
 
 CLASSES = {
@@ -75,6 +75,8 @@ def make_data(shape: Shape) -> Data:
 
 
 def fit_arguments(operation: str, shape: Shape) -> list[object]:
+    if operation == "fit":
+        return ["hmm", "-k", shape.k, "--family", shape.options["kind"].replace("diag", "gaussian")]
     return ["hmm", "--start", "MODEL", "--max-iter", ITERATIONS, "--tol", 0]
 
 
@@ -97,6 +99,9 @@ def covey_model(data: Data) -> Any:
 def trial(operation: str, module: str, data: Data, **options: Any) -> Trial:
     X, lengths = data["X"], data["lengths"]
     model = build(module, data, **options)
+    if operation == "fit":
+        default = partial(model.__class__, data["shape"].k, random_state=0, **options)
+        return Trial(lambda: default().fit(X, lengths), lambda fit: fit.score(X, lengths) / len(X))
     if operation == "iterate":
         return Trial(
             lambda: build(module, data, **options).fit(X, lengths),

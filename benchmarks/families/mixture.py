@@ -98,7 +98,7 @@ def estimator(library: str, data: Data, iterations: int = 0) -> Any:
     settings: Data = {"random_state": 0}
     if iterations:
         settings |= {"max_iter": iterations, "tol": 0, "init_params": "random_from_data"}
-    if kind not in COVARIANCES:
+    if not has_start(shape):
         return getattr(module, DISCRETE.get(kind, "BayesianGaussianMixture"))(
             n_components=shape.k, **settings
         )
@@ -117,6 +117,18 @@ def fitted(library: str, data: Data) -> Any:
 
 def covey_model(data: Data) -> Any:
     return fitted("covey", data)
+
+
+def has_start(shape: Shape) -> bool:
+    """The others start from random rows."""
+    return shape.options["kind"] in COVARIANCES
+
+
+def covey_start(data: Data) -> Any:
+    from covey.mixture import GaussianMixture
+
+    start, kind = data["start"], data["shape"].options["kind"]
+    return GaussianMixture.from_parameters(start.weights_, start.means_, start.covariances_, kind)
 
 
 def through_class(operation: str, library: str, data: Data) -> Trial:

@@ -1,4 +1,4 @@
-"""The machine's peak rates, and whole Python calls in which one kernel takes nearly all the time."""
+"""The machine's peak rates, and Python calls in which one kernel takes nearly all the time."""
 
 from __future__ import annotations
 

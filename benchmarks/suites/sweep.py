@@ -10,7 +10,7 @@ import os
 import sys
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from harness import Case, Command, Contender, Data
 from shapes import Shape, case
 
 SEED = int(os.environ.get("COVEY_SHAPES_SEED", "1"))
-PATIENCE = 0.15
+PATIENCE = 0.3
 SIZES = ("tiny", "usual", "large")
 
 FILES = "save load report"
@@ -36,6 +36,7 @@ class Workload:
     rows: int  #: about
     cols: tuple[int, int]
     k: tuple[int, int]
+    _: KW_ONLY
     options: dict[str, Any] = field(default_factory=dict)
     dtype: str = "float64"
     source: str = "overlapping"
@@ -56,27 +57,33 @@ class Workload:
 def centers(name: str, operations: str, *sizes: Any, **others: Any) -> Workload:
     method = name.partition("-")[0]
     options = {} if method == "kmeans" else {"method": method}
-    return Workload(name, "kmeans", operations, *sizes, options, **others)
+    return Workload(name, "kmeans", operations, *sizes, options=options, **others)
 
 
 def mixture(kind: str, operations: str, *sizes: Any, name: str = "", **options: Any) -> Workload:
     dtype = F32 if kind == "diag" else "float64"
     options = {"kind": kind} | options
-    return Workload(f"mixture-{name or kind}", "mixture", operations, *sizes, options, dtype)
+    return Workload(
+        f"mixture-{name or kind}", "mixture", operations, *sizes, options=options, dtype=dtype
+    )
 
 
 def hmm(kind: str, *sizes: Any, name: str = "", more: str = "", **options: Any) -> Workload:
     options = {"kind": kind} | options
-    return Workload(f"hmm-{name or kind}", "hmm", f"{DENSITIES} {more}", *sizes, options)
+    return Workload(f"hmm-{name or kind}", "hmm", f"{DENSITIES} {more}", *sizes, options=options)
 
 
 def tree(name: str, rows: int, cols: tuple[int, int], more: str = "", **options: Any) -> Workload:
     options = {"linkage": name.partition("-")[0]} | options
-    return Workload(f"tree-{name}", "hierarchy", more or "linkage", rows, cols, (5, 20), options)
+    return Workload(
+        f"tree-{name}", "hierarchy", more or "linkage", rows, cols, (5, 20), options=options
+    )
 
 
 def spectral(name: str, affinity: str, operations: str, *sizes: Any) -> Workload:
-    return Workload(f"spectral-{name}", "spectral", operations, *sizes, {"affinity": affinity})
+    return Workload(
+        f"spectral-{name}", "spectral", operations, *sizes, options={"affinity": affinity}
+    )
 
 
 WORKLOADS = [
@@ -103,13 +110,13 @@ WORKLOADS = [
     mixture("full", "fit iterate score", 3_000, (6, 16), (4, 8), name="missing", missing=0.2),
     mixture("poisson", f"fit {DENSITIES}", 4_000, (4, 20), (4, 10)),
     mixture("categorical", f"fit {DENSITIES}", 4_000, (4, 20), (4, 10)),
-    hmm("categorical", 60_000, (4, 20), (2, 8), name="genome"),
+    hmm("categorical", 60_000, (4, 20), (2, 8), name="genome", more="fit"),
     hmm("categorical", 3_000, (2_000, 10_000), (15, 50), name="words", more="save load", length=25),
-    hmm("diag", 12_000, (3, 20), (4, 12), more=FILES, length=300),
+    hmm("diag", 12_000, (3, 20), (4, 12), more=f"fit {FILES}", length=300),
     hmm("full", 10_000, (2, 8), (3, 8)),
     hmm("gmm", 2_500, (10, 39), (4, 8), n_mix=3, chain="left-to-right", length=100),
     hmm("diag", 20_000, (2, 6), (4, 10), name="one-way", chain="left-to-right"),
-    hmm("poisson", 8_000, (1, 6), (2, 8), length=1_000),
+    hmm("poisson", 8_000, (1, 6), (2, 8), more="fit", length=1_000),
     hmm("multinomial", 5_000, (4, 16), (2, 8), length=500),
     tree("ward", 1_000, (2, 8), f"linkage fit predict cut cophenet {FILES}"),
     tree("ward-wide", 500, (64, 256)),
@@ -127,7 +134,9 @@ WORKLOADS = [
     spectral("default", "self_tuning", f"fit predict {FILES}", 1_500, (2, 4), (3, 10)),
     spectral("neighbors", "nearest_neighbors", "fit", 1_000, (8, 128), (4, 12)),
     spectral("rbf", "rbf", "fit", 350, (4, 12), (4, 12)),
-    Workload("table-short", "tables", "fit label", 30_000, (8, 24), (4, 12), {"decimals": 4}),
+    Workload(
+        "table-short", "tables", "fit label", 30_000, (8, 24), (4, 12), options={"decimals": 4}
+    ),
     Workload("table-long", "tables", "fit", 20_000, (8, 24), (4, 12)),
 ]
 

@@ -98,6 +98,9 @@ std::vector<Index> leaf_order(const Dendrogram& tree);
 
 /// For each pair of rows, the height of the merge that joins them, in condensed order.
 std::vector<double> cophenetic_distances(const Dendrogram& tree, const Execution& execution = {});
+/// The same, into memory of your own.
+void cophenetic_distances(const Dendrogram& tree, std::span<double> distances,
+                          const Execution& execution = {});
 
 /// SciPy's (n - 1) x 4 matrix, and the checked tree of such a matrix.
 Matrix<double> linkage_matrix(const Dendrogram& tree);

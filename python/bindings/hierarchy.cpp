@@ -90,11 +90,11 @@ const Bindings bindings([](nb::module_& m) {
   });
   m.def("leaf_order",
         [](const MatrixIn<double>& tree) { return to_array(leaf_order(from_matrix(tree))); });
-  m.def("cophenetic_distances", [](const MatrixIn<double>& tree, int n_threads) {
-    const Dendrogram parsed = from_matrix(tree);
-    return to_array(
-        run(n_threads, [&](const Execution& e) { return cophenetic_distances(parsed, e); }));
-  });
+  m.def("cophenetic_distances",
+        [](const MatrixIn<double>& tree, const VectorOut<double>& out, int n_threads) {
+          const Dendrogram parsed = from_matrix(tree);
+          run(n_threads, [&](auto& e) { cophenetic_distances(parsed, writable(out), e); });
+        });
 });
 
 }  // namespace

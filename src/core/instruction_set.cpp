@@ -1,4 +1,4 @@
-#include <hwy/targets.h>
+#include <hwy/base.h>
 
 #include <algorithm>
 #include <array>
@@ -36,11 +36,24 @@ std::atomic<InstructionSet>& active() {
 std::string_view name(InstructionSet set) { return kNames.at(static_cast<std::size_t>(set)); }
 
 std::vector<InstructionSet> supported_instruction_sets() {
-  static const std::int64_t targets = hwy::SupportedTargets();
   std::vector<InstructionSet> sets = {InstructionSet::baseline};
-  if ((targets & HWY_AVX2) != 0) sets.push_back(InstructionSet::avx2);
-  if ((targets & HWY_AVX3) != 0) sets.push_back(InstructionSet::avx512);
-  if ((targets & HWY_AVX3_DL) != 0) sets.push_back(InstructionSet::avx512_vnni);
+#if HWY_ARCH_X86
+  // hwy::SupportedTargets would be the only use of Highway's shared library, and version 1.0 of that
+  // calibrates a timer when it is loaded, which takes half the time of a small command.
+  __builtin_cpu_init();
+#define COVEY_HAS(FEATURE) __builtin_cpu_supports(FEATURE)
+  if (!(COVEY_HAS("avx2") && COVEY_HAS("fma") && COVEY_HAS("bmi2") && COVEY_HAS("aes") &&
+        COVEY_HAS("pclmul"))) {
+    return sets;
+  }
+  sets.push_back(InstructionSet::avx2);
+  if (!(COVEY_HAS("avx512vl") && COVEY_HAS("avx512dq") && COVEY_HAS("avx512bw"))) return sets;
+  sets.push_back(InstructionSet::avx512);
+  if (COVEY_HAS("avx512vnni") && COVEY_HAS("avx512vbmi2") && COVEY_HAS("avx512bitalg") &&
+      COVEY_HAS("avx512vpopcntdq") && COVEY_HAS("vpclmulqdq") && COVEY_HAS("gfni")) {
+    sets.push_back(InstructionSet::avx512_vnni);
+  }
+#endif
   return sets;
 }
 

@@ -16,12 +16,20 @@ void check_memory(double bytes, std::string_view what, std::string_view advice);
 /// For memory that has not been touched yet. Faulting in small pages costs more than filling them.
 void prefer_huge_pages(void* memory, std::size_t bytes);
 
+/// An empty vector with room for `count` values in such pages.
 template <class T>
-std::vector<T> zeros_in_huge_pages(std::size_t count) {
+std::vector<T> large_room(std::size_t count) {
   std::vector<T> values;
   values.reserve(count);
   prefer_huge_pages(values.data(), count * sizeof(T));
-  values.resize(count);
+  return values;
+}
+
+/// The same, filled.
+template <class T>
+std::vector<T> large_vector(std::size_t count, const T& value = {}) {
+  std::vector<T> values = large_room<T>(count);
+  values.assign(count, value);
   return values;
 }
 

@@ -41,6 +41,9 @@ template <class T>
 Matrix<T> take_rows(MatrixView<T> matrix, std::span<const Index> rows) {
   Matrix<T> taken(std::ssize(rows), matrix.cols());
   for (Index i = 0; i < taken.rows(); ++i) {
+    require<ParameterError>(rows[i] >= 0 && rows[i] < matrix.rows(),
+                            "entry {} of the order is {}; expected 0 to {}", i, rows[i],
+                            matrix.rows() - 1);
     std::copy_n(matrix.row(rows[i]), matrix.cols(), taken.row(i));
   }
   return taken;

@@ -75,8 +75,7 @@ Matrix<double> sample(const GaussianEmission& model, std::span<const Label> comp
   check_components(components, model.n_components());
   const GaussianFactors factors = factorize(model, Executor({1}));
   const Index d = model.n_features();
-  Matrix<double> rows(std::ssize(components), d,
-                      zeros_in_huge_pages<double>(components.size() * d));
+  Matrix<double> rows(std::ssize(components), d, large_vector<double>(components.size() * d));
   kernels::Normals normals(random);
   if (is_diagonal(model.covariance_type)) {
     draw_independent(model, components, normals, rows.span());

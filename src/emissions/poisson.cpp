@@ -18,6 +18,14 @@ const auto kLogFactorials = [] {
   return table;
 }();
 
+/// The plain formula's terms are huge at a large rate, and would cancel to rounding.
+double log_probability(double count, double rate) {
+  if (count < kLogFactorials.size()) return count * std::log(rate) - rate - log_factorial(count);
+  const double excess = count - rate;
+  return excess - count * std::log1p(excess / rate) - 0.5 * std::log(2 * std::numbers::pi * count) -
+         1 / (12 * count);
+}
+
 /// By inversion for a small rate, and otherwise by Hörmann's transformed rejection.
 double draw_poisson(double rate, Random& random) {
   if (rate < 10) {
@@ -38,7 +46,7 @@ double draw_poisson(double rate, Random& random) {
     const double margin = 0.5 - std::abs(u);
     const double count = std::floor((2 * a / margin + b) * u + rate + 0.43);
     const double height = random.uniform() * hat_area / (a / (margin * margin) + b);
-    if (count >= 0 && std::log(height) <= count * std::log(rate) - rate - log_factorial(count)) {
+    if (count >= 0 && std::log(height) <= log_probability(count, rate)) {
       return count;
     }
   }

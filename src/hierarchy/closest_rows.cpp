@@ -42,7 +42,12 @@ class ClosestRows {
     Steps steps;
     steps.reserve(n_ - 1);
     while (std::ssize(steps) < n_ - 1) {
-      const auto [length, a] = kernels::least_of({bounds_.begin(), bounds_.end()});
+      auto [length, a] = kernels::least_of({bounds_.begin(), bounds_.end()});
+      // Ties take turns. One cluster that won them all would make a tree too deep to recurse into.
+      if (!steps.empty() && length == steps.back().length) {
+        const double* next = std::find(bounds_.begin() + steps.back().a + 1, bounds_.end(), length);
+        if (next != bounds_.end()) a = next - bounds_.begin();
+      }
       const Id b = nearest_[a];
       if (births_[b] > births_[a]) {
         renew_bound(a);
@@ -88,10 +93,8 @@ class ClosestRows {
     return {triangle_.values + (triangle_.starts[slot] + range.begin),
             static_cast<std::size_t>(range.size())};
   }
-  double converted(double value) const {
-    if (!triangle_.squaring_scale) return value;
-    value *= *triangle_.squaring_scale;
-    return value * value;
+  static double converted(double value, std::optional<double> squaring_scale) {
+    return squaring_scale ? (value * *squaring_scale) * (value * *squaring_scale) : value;
   }
 
   void set_bound(Index slot, kernels::Least least) {
@@ -107,7 +110,7 @@ class ClosestRows {
     const Index first = stored(slot).begin;
     const auto [value, at] =
         kernels::least_born_before(stored_values(slot), births_.data() + first, 1);
-    set_bound(slot, {converted(value), first + at});
+    set_bound(slot, {converted(value, triangle_.squaring_scale), first + at});
   }
 
   /// Takes a cluster out, and returns its distances to all the live ones.
@@ -138,9 +141,10 @@ class ClosestRows {
     } else {
       std::ranges::copy(stored_values(slot), own);
     }
-    const auto read_column = [&](auto point) {
+    const auto read_column = [&, scale = triangle_.squaring_scale](auto point) {
       const double* column = triangle_.values + slot;
-      for (; *point != slot; ++point) row[*point] = converted(column[triangle_.starts[*point]]);
+      const Index* starts = triangle_.starts.data();
+      for (; *point != slot; ++point) row[*point] = converted(column[starts[*point]], scale);
       return point;
     };
     points_.erase(triangle_.upper ? read_column(points_.begin())

@@ -69,7 +69,7 @@ void check_dendrogram(const Dendrogram& tree) {
 }
 
 Matrix<double> linkage_matrix(const Dendrogram& tree) {
-  Matrix<double> matrix(std::ssize(tree.merges), 4);
+  Matrix<double> matrix(std::ssize(tree.merges), 4, large_vector<double>(4 * tree.merges.size()));
   double* out = matrix.data();
   for (const Merge& merge : tree.merges) {
     *out++ = static_cast<double>(merge.left);
@@ -126,12 +126,22 @@ std::vector<Index> leaf_order(const Dendrogram& tree) {
 
 std::vector<double> cophenetic_distances(const Dendrogram& tree, const Execution& execution) {
   const Index n = tree.n_leaves();
-  const std::vector<Index> positions = first_positions(tree);
   check_distances_fit(n);
+  std::vector<double> distances = large_vector<double>(n * (n - 1) / 2);
+  cophenetic_distances(tree, distances, execution);
+  return distances;
+}
+
+void cophenetic_distances(const Dendrogram& tree, std::span<double> distances,
+                          const Execution& execution) {
+  const Index n = tree.n_leaves();
+  require<ParameterError>(std::ssize(distances) == n * (n - 1) / 2,
+                          "the place for the distances has {} entries; expected {}",
+                          distances.size(), n * (n - 1) / 2);
+  const std::vector<Index> positions = first_positions(tree);
   std::vector<Index> parents(2 * n - 1, -1);
   for (Index i = 0; i < n - 1; ++i)
     parents[tree.merges[i].left] = parents[tree.merges[i].right] = i;
-  std::vector<double> distances = zeros_in_huge_pages<double>(n * (n - 1) / 2);
   Executor(execution).for_blocks(n, 64, [&](Range rows) {
     std::vector<double> by_position(n);
     for (Index row = rows.begin; row < rows.end; ++row) {
@@ -144,7 +154,6 @@ std::vector<double> cophenetic_distances(const Dendrogram& tree, const Execution
       for (Index other = row + 1; other < n; ++other) *out++ = by_position[positions[other]];
     }
   });
-  return distances;
 }
 
 }  // namespace covey

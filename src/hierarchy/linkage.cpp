@@ -15,10 +15,11 @@ constexpr Index kMostInPlace = 900;
 /// Up to so many points, a triangle of all distances stays in cache and beats searches, which
 /// prune the less the more columns there are.
 Index most_for_triangle(Linkage linkage, Index cols) {
-  const Index per_column = linkage == Linkage::single || linkage == Linkage::ward ? 64
-                           : uses_centers(linkage)                                ? 150
-                                                                                  : 400;
-  return std::min({per_column * cols, 900 + 4 * cols, Index{2000}});
+  const Index in_cache = std::min<Index>(900 + 4 * cols, 2000);
+  if (linkage == Linkage::single) return std::min(200 + 50 * cols, in_cache);
+  if (linkage == Linkage::ward) return std::min(64 * cols, in_cache);
+  if (uses_centers(linkage)) return std::min(150 * cols, in_cache);
+  return std::min(400 * cols, std::max<Index>(in_cache, 1250));  // rounds need the triangle too
 }
 
 Steps merge_distinct_points(Points points, std::vector<double> sizes, const Space& space,

@@ -197,10 +197,10 @@ Steps merge_by_matrix(const Points& points, const Space& space, std::span<const 
   check_distances_fit(points.rows());
   const PointGroups groups = merge_early(points, space, sizes, linkage, executor);
 
-  Rounds triangle(groups.names, groups.sizes, linkage, executor);
+  Rounds rounds(groups.names, groups.sizes, linkage, executor);
   GroupDistances distances(points, groups, space, linkage, executor);
-  Steps steps = triangle.run(
-      [&](Range rows) { distances.fill(rows, [&](Index i) { return triangle.row(i); }); });
+  Steps steps =
+      rounds.run([&](Range rows) { distances.fill(rows, [&](Index i) { return rounds.row(i); }); });
   steps.insert(steps.begin(), groups.steps.begin(), groups.steps.end());
   order_steps(steps, linkage);
   return steps;
@@ -212,12 +212,12 @@ Steps merge_by_matrix(const PairwiseDistances& distances, double scale, Linkage 
   const Index n = distances.rows();
   std::vector<Id> order = all_ids(n);
   std::ranges::reverse(order);
-  Rounds triangle(order, std::vector(n, 1.0), linkage, executor);
+  Rounds rounds(order, std::vector(n, 1.0), linkage, executor);
   const bool squared = uses_centers(linkage);
-  Steps steps = triangle.run([&](Range rows) {
+  Steps steps = rounds.run([&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       const double* from = distances.after(order[i]);
-      double* to = triangle.row(i);
+      double* to = rounds.row(i);
       for (Index j = 0; j < i; ++j) {
         const double value = from[i - 1 - j] * scale;
         to[j] = squared ? value * value : value;

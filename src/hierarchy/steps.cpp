@@ -5,6 +5,7 @@
 #include <bit>
 #include <numeric>
 
+#include "core/memory.h"
 #include "neighbors/disjoint_sets.h"
 
 namespace covey {
@@ -30,7 +31,7 @@ void sort_steps(Steps& steps) {
     std::ranges::stable_sort(steps, {}, &Edge::length);
     return;
   }
-  Steps sorted(steps.size());
+  Steps sorted = large_vector<Edge>(steps.size());
   for (int shift = kUnsortedBits; shift < 64; shift += kDigitBits) {
     const auto digit = [&](const Edge& edge) {
       return (sort_key(edge) >> shift) % (1 << kDigitBits);
@@ -68,8 +69,7 @@ Dendrogram assemble(const Steps& steps) {
   const Index n = std::ssize(steps) + 1;
   DisjointSets sets(n);
   std::vector<Id> nodes = all_ids(n);
-  Dendrogram tree;
-  tree.merges.reserve(n - 1);
+  Dendrogram tree{large_room<Merge>(n - 1)};
   for (const Edge& step : steps) {
     const Edge& ahead = steps[std::min<Index>(&step - steps.data() + 16, n - 2)];
     for (const Id point : {ahead.a, ahead.b}) {

@@ -77,8 +77,8 @@ void diagonal_log_densities(MatrixView<T> columns, Index rows, const DiagonalGau
   tiles(columns, rows, model, components, table);
 }
 
-/// With a panel's outputs these fit 16 registers, and a tile of 250 columns stays in the L1 cache.
-constexpr int kPanelVectors = 2;
+/// With a panel's outputs these fill three quarters of the registers.
+constexpr int kPanelVectors = kRegisters / 8;
 
 /// Outputs [first, first + kOutputs) of the whitening, for one tile of rows. Each goes to `take`.
 template <int kOutputs, class T, class Take>

@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "core/memory.h"
+
 namespace covey {
 namespace {
 
@@ -94,7 +96,7 @@ std::vector<Id> sorted_spatially(const Points& points, std::vector<Id> ids,
 }  // namespace
 
 std::vector<Id> all_ids(Index count) {
-  std::vector<Id> ids(count);
+  std::vector<Id> ids = large_vector<Id>(count);
   std::iota(ids.begin(), ids.end(), 0);
   return ids;
 }
@@ -123,7 +125,7 @@ PointTree::PointTree(const Points& points, std::vector<Id> ids, kernels::Norm no
                      const Executor& executor)
     : ids_(sorted_spatially(points, std::move(ids), executor)),
       packed_(points, ids_, norm, executor),
-      tags_(n_leaves() * kLeafSize) {
+      tags_(large_vector<double>(n_leaves() * kLeafSize)) {
   build_boxes(executor);
   scans_ = boxes_prune_little(points);
   if (scans_ && norm == kernels::Norm::squared) build_screen(points, executor);

@@ -41,7 +41,8 @@ Neighbors empty_lists(Index rows, Index count) {
   check_memory(static_cast<double>(rows * count) * (sizeof(Id) + sizeof(double)),
                fmt::format("listing {} neighbours for each of {} rows", count, rows),
                "ask for fewer");
-  return {Matrix<Id>(rows, count, -1), Matrix<double>(rows, count, kNoLimit)};
+  return {{rows, count, large_vector<Id>(rows * count, -1)},
+          {rows, count, large_vector(rows * count, kNoLimit)}};
 }
 
 Neighbors neighbors_by_place(const PointTree& tree, const Points& points, Index count,

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 
+#include "core/memory.h"
 #include "neighbors/disjoint_sets.h"
 #include "neighbors/search.h"
 
@@ -32,9 +33,10 @@ class Boruvka {
         executor_(executor),
         size_(std::ssize(tree.ids())),
         components_(all_ids(size_)),
-        sizes_(size_, 1),
-        targets_(size_, -1),
-        lengths_(size_, 0.0) {}
+        sizes_(large_vector<Id>(size_, 1)),
+        shortest_(large_room<double>(size_)),
+        targets_(large_vector<Id>(size_, -1)),
+        lengths_(large_vector<double>(size_)) {}
 
   void connect_groups(std::span<const Label> groups) {
     DisjointSets sets(size_);
@@ -53,8 +55,7 @@ class Boruvka {
   }
 
   std::vector<Edge> run() {
-    std::vector<Edge> edges;
-    edges.reserve(n_components() - 1);
+    std::vector<Edge> edges = large_room<Edge>(n_components() - 1);
     while (n_components() > 1) {
       executor_.report({"merging", size_ - n_components(), size_ - 1});
       // One component may sit a round out, and the largest would need the most searches.

@@ -20,7 +20,7 @@ bool differ(double a, double b) { return std::abs(a - b) > kSymmetryTolerance * 
 
 Graph empty_dense_graph(Index n) {
   check_affinities_fit(n);
-  return {n, zeros_in_huge_pages<double>(n * n), {}, {}};
+  return {n, large_vector<double>(n * n), {}, {}};
 }
 
 Graph rbf_affinity(const DataView& data, double gamma, const Executor& executor) {

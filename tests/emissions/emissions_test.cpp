@@ -199,6 +199,13 @@ TEST(Gaussian, DrawsFollowTheDistribution) {
   });
 }
 
+TEST(Gaussian, AnOrderMustNameItsComponents) {
+  Random random(6);
+  const GaussianEmission model = random_gaussian(diag, 2, 3, 2, random);
+  EXPECT_TRUE(testing::fails_with("entry 1 of the order is 2",
+                                  [&] { reordered(model, std::vector<Index>{0, 2}); }));
+}
+
 TEST(Gaussian, ALightFarRowAtTheStartCancelsNothing) {
   for (const Index d : {1, 20}) {
     Matrix<float> data(2000, d), weights(1, table_width(2000), 1);
@@ -325,6 +332,17 @@ TEST(Discrete, PoissonDrawsFollowTheDistribution) {
       ASSERT_NEAR(std::ranges::count(draws.values(), count), expected,
                   2 + 4.5 * std::sqrt(expected));
     }
+  }
+}
+
+TEST(Discrete, PoissonDrawsKeepTheirVarianceAtHugeRates) {
+  Random random(7);
+  const std::vector<Label> components(20'000);
+  for (const double rate : {1e4, 1e15}) {
+    const auto draws = sample(PoissonEmission{Matrix<double>(1, 1, rate)}, components, random);
+    double squares = 0;
+    for (const double draw : draws.values()) squares += (draw - rate) * (draw - rate);
+    EXPECT_NEAR(squares / draws.size() / rate, 1, 0.045);
   }
 }
 

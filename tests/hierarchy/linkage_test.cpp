@@ -168,10 +168,24 @@ TEST(Linkage, SearchesAndRoundsMergeClosestPairs) {
 
 TEST(Linkage, EarlyMergesFromNeighbourListsAreOfClosestPairs) {
   Random random(8);
-  for (const auto& data : {lattice_rows(1100, 3, 16, random), lattice_rows(1000, 20, 2, random)}) {
+  for (const auto& data : {lattice_rows(1400, 3, 24, random), lattice_rows(1300, 20, 2, random)}) {
     const Matrix<double> gaps = naive_distances(Distance::manhattan, data, data);
     for (const Linkage method : {Linkage::complete, Linkage::average, Linkage::weighted}) {
       EXPECT_TRUE(replays(linkage(data, {method, Distance::manhattan}).tree, gaps, method));
+    }
+  }
+}
+
+TEST(Linkage, TiesMakeAShallowTree) {
+  for (const Index n : {700, 1500}) {
+    const std::vector<double> zeros(n * (n - 1) / 2);
+    for (const Linkage method : std::span(kAllLinkages).subspan(1)) {
+      std::vector<int> depths(n);
+      const Dendrogram tree = linkage(PairwiseDistances(zeros), {method}).tree;
+      for (const Merge& merge : tree.merges) {
+        depths.push_back(1 + std::max(depths[merge.left], depths[merge.right]));
+      }
+      EXPECT_LT(depths.back(), 30) << n << " rows, linkage " << static_cast<int>(method);
     }
   }
 }

@@ -129,7 +129,10 @@ def leaves_list(Z: ArrayLike) -> NDArray[np.int64]:
 
 def cophenet(Z: ArrayLike, Y: ArrayLike | None = None, *, n_threads: int | None = None) -> Any:
     """The condensed cophenetic distances; with ``Y``, first their correlation with it."""
-    distances = _core.cophenetic_distances(_as_tree(Z), as_threads(n_threads))
+    tree = _as_tree(Z)
+    _core.check_distances_fit(len(tree) + 1)
+    distances = np.empty(len(tree) * (len(tree) + 1) // 2)
+    _core.cophenetic_distances(tree, distances, as_threads(n_threads))
     if Y is None:
         return distances
     if np.shape(Y) != distances.shape:
