@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import numbers
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,9 @@ RandomState = int | np.random.RandomState | np.random.Generator | None
 E = TypeVar("E", bound=Enum)
 
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+# The plain types come first, since a test against an abstract one is slow.
+_INTEGERS = (int, numbers.Integral)
+_NUMBERS = (float, int, numbers.Real)
 _INT32_MAX = 2**31 - 1
 #: Beyond this many cells scikit-learn's checks cost little, and they keep a sparse frame sparse.
 _SMALL_FRAME = 100_000
@@ -60,13 +64,15 @@ def as_dense(X: ArrayLike, estimator: Any = None, *, reset: bool = False) -> Flo
 
     With an estimator, records (``reset``) or checks the count and the names of the columns.
     """
-    return _checked(X, estimator, reset, accept_sparse=False)
+    return X if _is_ready(X, estimator, reset) else _checked(X, estimator, reset, False)
 
 
 def as_data(X: Any, estimator: Any = None, *, reset: bool = False) -> Floats | Csr:
     """As ``as_dense``, except that sparse input stays sparse."""
+    if _is_ready(X, estimator, reset):
+        return X
     X = _checked(X, estimator, reset, accept_sparse="csr")
-    if not scipy.sparse.issparse(X):
+    if isinstance(X, np.ndarray):
         return X
     if X.shape[1] > _INT32_MAX:
         raise ValueError(f"X has {X.shape[1]} columns; expected at most {_INT32_MAX}")
@@ -83,6 +89,7 @@ def as_data(X: Any, estimator: Any = None, *, reset: bool = False) -> Floats | C
 
 def as_table(X: Any, estimator: Any, *, reset: bool = False) -> NDArray[Any]:
     """As ``as_dense``, for rows of any type."""
+    X = unmasked(X)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, dtype=object)  # or numbers and NaN would become strings too
     plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biufU"
@@ -96,8 +103,30 @@ def as_matrix(data: Floats | Csr) -> Any:
     return data.to_scipy() if isinstance(data, Csr) else data
 
 
+def _is_ready(X: Any, estimator: Any, reset: bool) -> bool:
+    return (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.dtype in _FLOAT_TYPES
+        and X.size > 0
+        and X.flags.c_contiguous
+        and _has_these_columns(estimator, X.shape[1], None, reset)
+    )
+
+
+def unmasked(X: Any) -> Any:
+    """A masked array with NaN for what is masked, which a conversion would uncover."""
+    if not isinstance(X, np.ma.MaskedArray):
+        return X
+    kind = X.dtype.kind
+    return X.astype(X.dtype if kind == "f" else np.float64 if kind in "biu" else object).filled(
+        np.nan
+    )
+
+
 def _checked(X: Any, estimator: Any, reset: bool, accept_sparse: str | bool) -> Any:
     # scikit-learn's checks take longer than a whole small fit, so plain input skips them.
+    X = unmasked(X)
     rows, names = _plain_rows(X)
     if rows is not None and _has_these_columns(estimator, rows.shape[1], names, reset):
         return rows
@@ -167,13 +196,16 @@ def select_columns(X: Any, names: Sequence[str]) -> Any:
 def as_array(name: str, value: Any, shape: tuple[int | None, ...]) -> Doubles:
     """``value`` as float64 of that shape, in which None is any length."""
     array = np.asarray(value, dtype=np.float64, order="C")
-    if array.shape != shape and (
-        array.ndim != len(shape)
-        or any(wanted not in (None, n) for wanted, n in zip(shape, array.shape, strict=True))
-    ):
+    if not _fits(array.shape, shape):
         expected = str(tuple(n if n is None else int(n) for n in shape)).replace("None", "any")
         raise ValueError(f"{name} has shape {array.shape}; expected {expected}")
     return array
+
+
+@functools.lru_cache
+def _fits(shape: tuple[int, ...], pattern: tuple[int | None, ...]) -> bool:
+    pairs = zip(shape, pattern, strict=False)
+    return len(shape) == len(pattern) and all(wanted in (None, n) for n, wanted in pairs)
 
 
 def covariance_shape(kind: str, k: int, d: int | None) -> tuple[Any, ...]:
@@ -235,7 +267,7 @@ def as_labels(labels: ArrayLike) -> NDArray[np.int32]:
 
 def as_seed(random_state: RandomState) -> int:
     """An integer is the seed itself. Anything else, None too, is asked for one."""
-    if isinstance(random_state, int | numbers.Integral):
+    if isinstance(random_state, _INTEGERS):
         if not 0 <= int(random_state) < 2**64:
             raise ParameterError(f"random_state is {random_state}; expected 0 to 2**64 - 1")
         return int(random_state)
@@ -250,20 +282,26 @@ def as_threads(n_threads: int | None) -> int:
 
 
 def as_int(name: str, value: Any) -> int:
-    if not isinstance(value, int | numbers.Integral) or abs(int(value)) > _INT32_MAX:
+    if not isinstance(value, _INTEGERS) or abs(int(value)) > _INT32_MAX:
         raise ParameterError(f"{name} is {value!r}; expected an integer below 2**31")
     return int(value)
 
 
 def as_float(name: str, value: Any) -> float:
-    if not isinstance(value, float | numbers.Real):
+    if not isinstance(value, _NUMBERS):
         raise ParameterError(f"{name} is {value!r}; expected a number")
     return float(value)
 
 
 def as_choice(name: str, value: Any, choices: type[E]) -> E:
     """The member of one of the extension's enums that the string ``value`` names."""
-    return choices[one_of(name, value, choices.__members__)]
+    members = _members(choices)
+    return members[one_of(name, value, members)]
+
+
+@functools.cache
+def _members(choices: type[Enum]) -> dict[str, Any]:
+    return dict(choices.__members__)
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:

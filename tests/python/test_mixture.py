@@ -172,6 +172,13 @@ def test_missing_values_are_marginalised_and_imputed(kind):
         assert_allclose(filled, np.exp(logs - logsumexp(logs)) @ guesses, atol=1e-9)
 
 
+def test_what_is_masked_is_missing():
+    X = with_gaps(blobs(), 0.1)
+    masked = np.ma.array(np.nan_to_num(X, nan=-999), mask=np.isnan(X))
+    model = GaussianMixture(3, random_state=0)
+    assert model.fit(masked).score(masked) == model.fit(X).score(X)
+
+
 def test_a_fit_with_missing_values_reaches_the_closed_form():
     # With only the second column incomplete, the maximum is a regression on the first.
     x, y = np.random.default_rng(0).multivariate_normal([1, 2], [[2, 1], [1, 1]], 500).T

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from covey import _core
 from covey._symbols import UNKNOWN, are_missing, first_stranger, places_of_texts, texts_in
+from covey._validation import unmasked
 
 _NATIVE_TYPES = frozenset(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "u1"]))
 _OTHER_SIGN = {"i1": "u1", "u2": "i2", "u4": "i4", "u8": "i8"}
@@ -77,9 +78,8 @@ def _holds_sequences(X: Any, one_column: bool) -> bool:
 
 
 def _as_rows(X: Any) -> NDArray[Any]:
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "biuf" else object), np.nan)
-    elif not isinstance(X, np.ndarray) and scipy.sparse.issparse(X):
+    X = unmasked(X)
+    if not isinstance(X, np.ndarray) and scipy.sparse.issparse(X):
         raise TypeError("X is sparse; expected a dense array")
     rows = np.asarray(list(X) if isinstance(X, str) else X)
     if rows.dtype.kind == "U" and isinstance(X, list | tuple):

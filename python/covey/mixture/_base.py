@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Collection, Iterable
 from typing import Any, ClassVar, Self
 
@@ -105,7 +104,9 @@ class BaseMixture(DensityMixin, BaseEstimator):
         return self._set_model(model)
 
     def _frozen(self) -> _core.Frozen:
-        frozen: Collection[str] = getattr(self, "frozen", None) or ()
+        frozen: Collection[str] | None = getattr(self, "frozen", None)
+        if not frozen:
+            return _core.Frozen(False, False, False)
         names = {frozen} if isinstance(frozen, str) else set(frozen)
         if not names <= set(self._freezable):
             raise ParameterError(f"frozen is {frozen!r}; expected some of {self._freezable}")
@@ -129,13 +130,13 @@ class BaseMixture(DensityMixin, BaseEstimator):
     def _counts(self) -> list[int]:
         """The numbers of components to choose from. None are listed for "auto"."""
         given = self.n_components
+        if isinstance(given, int | np.integer):
+            return [as_int("n_components", given)]
         if is_auto(given):
             return []
-        if isinstance(given, Iterable) and not isinstance(given, str):
-            if counts := [as_int("n_components", count) for count in given]:
-                return counts
-        elif isinstance(given, numbers.Integral):
-            return [as_int("n_components", given)]
+        listed = isinstance(given, Iterable) and not isinstance(given, str)
+        if listed and (counts := [as_int("n_components", count) for count in given]):
+            return counts
         raise ParameterError(f"n_components is {given!r}; expected an integer, several, or 'auto'")
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:

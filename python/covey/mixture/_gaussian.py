@@ -59,7 +59,7 @@ class GaussianComponents(BaseMixture):
 
     def _prepared(self) -> _core.PreparedMixture:
         # Factoring the covariances takes longer than scoring a small batch.
-        if np.size(getattr(self, "covariances_", ())) < 500:
+        if getattr(getattr(self, "covariances_", None), "size", 0) < 500:
             return super()._prepared()
         current: list[Any] = [getattr(self, name, None) for name in self._scored_attributes]
         entry = _PREPARED.get(self)
