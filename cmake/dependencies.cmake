@@ -58,7 +58,6 @@ endif()
 if(COVEY_BUILD_SPEECH)
   covey_expect_module(sndfile libsndfile1-dev libsndfile)
   covey_expect_module(soxr libsoxr-dev soxr)
-  covey_expect_module(kissfft-float libkissfft-dev kissfft)
 endif()
 
 if(COVEY_BUILD_CLI)

@@ -1,6 +1,6 @@
 """Fast, exact clustering, mixture models and hidden Markov models."""
 
-from covey import cluster, em, hmm, metrics, mixture, outofcore, tagging
+from covey import cluster, em, hmm, metrics, mixture, outofcore, speech, tagging
 from covey._choose_k import KChoice, choose_k
 from covey._model_files import load, save
 from covey._report import Report, report
@@ -20,5 +20,6 @@ __all__ = [
     "outofcore",
     "report",
     "save",
+    "speech",
     "tagging",
 ]

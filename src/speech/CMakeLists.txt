@@ -4,4 +4,4 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 target_sources(covey PRIVATE ${sources})
-covey_use_modules("${sources}" sndfile soxr kissfft-float)
+covey_use_modules("${sources}" sndfile soxr)

@@ -27,6 +27,8 @@ def observe(cli, name, columns=None):
     """What the command and the package make of the file."""
     if name.startswith("tagger"):
         return observe_tagger(cli, name)
+    if name.startswith("speech"):
+        return observe_speech(cli, name)
     return observe_on_rows(cli, name, columns)
 
 
@@ -39,6 +41,18 @@ def observe_tagger(cli, name):
         "estimator": type(model).__name__,
         "python_labels": " ".join([*best.tags, "|", *second.tags]),
         "python_score": best.log_probability,
+    }
+
+
+def observe_speech(cli, name):
+    """glides.flac has tones that go up, down and down, which the models call 1, 2 and 2."""
+    model, audio = covey.load(FOLDER / name), FOLDER / "glides.flac"
+    (best,) = model.recognize(audio, connected=True)
+    return {
+        "command_labels": cli("speech", "recognize", FOLDER / name, audio, "--connected").stdout,
+        "estimator": type(model).__name__,
+        "python_labels": repr([tuple(word) for word in best.words]),
+        "python_rough_score": best.score,
     }
 
 
@@ -77,7 +91,9 @@ def assert_holds(whole, part, place="the file"):
 def test_a_file_gives_the_recorded_results(cli, name):
     recorded = RESULTS[name]
     assert observe(cli, name, recorded.get("columns")) == {
-        key: pytest.approx(value, rel=1e-9) if key.endswith("score") else value
+        key: pytest.approx(value, rel=1e-4 if "rough" in key else 1e-9)  # rough: from float32
+        if key.endswith("score")
+        else value
         for key, value in recorded.items()
     }
     assert cli("show", FOLDER / name).stdout

@@ -1,0 +1,134 @@
+#include "covey/audio.h"
+
+#include <sndfile.h>
+#include <soxr.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <memory>
+#include <mutex>
+#include <numeric>
+
+#include "core/require.h"
+#include "covey/files.h"
+#include "speech/limits.h"
+
+namespace covey {
+namespace {
+
+constexpr Index kMostBytes = Index{2} << 30;
+constexpr Index kMostSamples = Index{1} << 29;
+constexpr Index kChunk = 1 << 13;
+/// A program that writes to a pipe cannot know the length, and puts a huge one in the header.
+constexpr unsigned kUnknownLength = 0x7F000000;
+
+using SoundFile = std::unique_ptr<SNDFILE, int (*)(SNDFILE*)>;
+
+struct Bytes {
+  std::string content;
+  sf_count_t position = 0;
+
+  static Bytes& of(void* self) { return *static_cast<Bytes*>(self); }
+  static sf_count_t size(void* self) { return std::ssize(of(self).content); }
+  static sf_count_t tell(void* self) { return of(self).position; }
+
+  static sf_count_t seek(sf_count_t offset, int whence, void* self) {
+    const sf_count_t origin = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? tell(self) : size(self);
+    if (offset < -origin || offset > SF_COUNT_MAX - origin) return -1;
+    return of(self).position = origin + offset;
+  }
+
+  static sf_count_t read(void* to, sf_count_t count, void* self) {
+    count = std::min(count, size(self) - tell(self));
+    if (count <= 0) return 0;
+    std::memcpy(to, of(self).content.data() + tell(self), count);
+    of(self).position += count;
+    return count;
+  }
+};
+
+SoundFile open_sound(Bytes& bytes, SF_INFO& info, const std::string& name) {
+  static std::mutex mutex;  // libsndfile keeps the outcome of an open in a global
+  const std::scoped_lock lock(mutex);
+  SF_VIRTUAL_IO io{Bytes::size, Bytes::seek, Bytes::read, nullptr, Bytes::tell};
+  SoundFile file(sf_open_virtual(&io, SFM_READ, &info, &bytes), sf_close);
+  if (file) return file;
+  require<DataError>(sf_error(nullptr) != SF_ERR_UNRECOGNISED_FORMAT,
+                     "{} is not audio, or its header is damaged; expected WAV or FLAC", name);
+  fail<DataError>("{} has a damaged header: {}", name, sf_strerror(nullptr));
+}
+
+/// The samples that the header promises, or 0. For WAV, libsndfile's own count is of those present.
+Index promised_samples(SNDFILE* file, const SF_INFO& info) {
+  const int type = info.format & SF_FORMAT_TYPEMASK;
+  if (type == SF_FORMAT_FLAC) return info.frames == SF_COUNT_MAX ? 0 : info.frames;
+  if (type != SF_FORMAT_WAV && type != SF_FORMAT_WAVEX) return 0;
+  SF_CHUNK_INFO chunk{"data", 4, 0, nullptr};
+  const SF_CHUNK_ITERATOR* found = sf_get_chunk_iterator(file, &chunk);
+  const int byte_rate = sf_current_byterate(file);
+  if (found == nullptr || sf_get_chunk_size(found, &chunk) != 0 || byte_rate <= 0) return 0;
+  // Only a codec of whole bytes has an exact rate.
+  if (chunk.datalen >= kUnknownLength || byte_rate % info.samplerate != 0) return 0;
+  return chunk.datalen / (byte_rate / info.samplerate);
+}
+
+}  // namespace
+
+Audio read_audio(const std::string& path) {
+  InputFile input(path);
+  const std::string& name = input.name();
+  Bytes bytes{input.head(std::min(input.max_size(), kMostBytes) + 1)};
+  require<DataError>(!bytes.content.empty(), "{} is empty: it has 0 bytes", name);
+  require<DataError>(std::ssize(bytes.content) <= kMostBytes, "{} is over the limit of 2 GB", name);
+  SF_INFO info{};
+  const SoundFile file = open_sound(bytes, info, name);
+  const Index promised = promised_samples(file.get(), info);
+
+  Audio audio{{}, info.samplerate, name};
+  std::vector<float>& samples = audio.samples;
+  samples.reserve(std::clamp<Index>(info.frames, 0, 4 * std::ssize(bytes.content)));
+  const Index channels = info.channels;
+  std::vector<float> chunk(kChunk);
+  int error = SF_ERR_NO_ERROR;
+  while (error == SF_ERR_NO_ERROR) {
+    const Index count = sf_readf_float(file.get(), chunk.data(), kChunk / channels);
+    error = sf_error(file.get());
+    if (count <= 0) break;
+    for (Index i = 0; channels > 1 && i < count; ++i) {
+      const float* frame = &chunk[i * channels];
+      chunk[i] = std::accumulate(frame, frame + channels, 0.0F) / static_cast<float>(channels);
+    }
+    samples.insert(samples.end(), chunk.begin(), chunk.begin() + count);
+    require<DataError>(std::ssize(samples) <= kMostSamples, "{} is over the limit of 2^29 samples",
+                       name);
+  }
+  const double rate = info.samplerate;
+  require<DataError>(error == SF_ERR_NO_ERROR, "{} is damaged or cut short by {:.3f} s: {}", name,
+                     samples.size() / rate, sf_strerror(file.get()));
+  require<DataError>(std::ssize(samples) >= promised,
+                     "{} is cut short at {:.3f} s; its header promises {:.3f} s", name,
+                     samples.size() / rate, promised / rate);
+  return audio;
+}
+
+Audio resample(const Audio& audio, int sample_rate) {
+  speech::check_sample_rate<DataError>(audio.sample_rate, audio.name);
+  speech::check_sample_rate<ParameterError>(sample_rate, "the result");
+  if (sample_rate == audio.sample_rate || audio.samples.empty()) {
+    return {audio.samples, sample_rate, audio.name};
+  }
+  const Index count =
+      std::llround(static_cast<double>(audio.samples.size()) * sample_rate / audio.sample_rate);
+  require<DataError>(count <= kMostSamples, "{} would be over the limit of 2^29 samples at {} Hz",
+                     audio.name, sample_rate);
+  Audio result{std::vector<float>(count + 1), sample_rate, audio.name};
+  const soxr_error_t error =
+      soxr_oneshot(audio.sample_rate, sample_rate, 1, audio.samples.data(), audio.samples.size(),
+                   nullptr, result.samples.data(), count + 1, nullptr, nullptr, nullptr, nullptr);
+  if (error != nullptr) fail<DataError>("{} cannot be resampled: {}", audio.name, error);
+  result.samples.resize(count);
+  return result;
+}
+
+}  // namespace covey
