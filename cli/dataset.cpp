@@ -42,6 +42,7 @@ char parse_separator(const std::string& text) {
 
 void DataArguments::declare(const Options& options) {
   options.add("DATA", "", path, "A table (CSV, TSV or .npy, perhaps gzipped); - is standard input");
+  options.add_list("[MORE]", "", more_paths, "Files with further rows, which are read in parts");
   const Options reading = options.group("Reading the table");
   reading.add_list("--columns", "A,B", columns, "The columns to use, by name or by number from 1");
   reading.add_list("--exclude", "A,B", exclude, "Columns to leave out");
@@ -60,6 +61,9 @@ void DataArguments::declare(const Options& options) {
   reading.add("--header-row", "N", table.header_row,
               "The line of the column names, or 0 for none. Default: found from the file");
   reading.add("--encoding", "NAME", encoding, "Such as UTF-16 or WINDOWS-1252. Default: UTF-8");
+  reading.add_flag("--out-of-core", out_of_core,
+                   "Read the data in parts, as is done unasked where it is too large for memory");
+  reading.add("--part-values", "N", part_values, "The values in a part. Default: 4194304");
 }
 
 Dataset::Dataset(DataArguments arguments, const Execution& execution, const ModelFile* model)
@@ -70,10 +74,20 @@ Dataset::Dataset(DataArguments arguments, const Execution& execution, const Mode
 
 Table& Dataset::table() {
   if (!table_) {
+    refuse_parts("this method");
     table_ = std::make_shared<Table>(file_, arguments_.table, execution_);
-    for (const std::string& note : table_->notes()) complain("note", note);
+    mention(table_->notes());
   }
   return *table_;
+}
+
+void Dataset::mention(const std::vector<std::string>& notes) {
+  constexpr std::size_t kMostNotes = 30;
+  for (const std::string& note : notes) {
+    if (notes_shown_.size() < kMostNotes && std::ranges::count(notes_shown_, note) == 0) {
+      complain("note", notes_shown_.emplace_back(note));
+    }
+  }
 }
 
 Categories Dataset::set_aside(const std::string& column) {
@@ -131,6 +145,7 @@ std::vector<Index> Dataset::model_columns() {
 
 std::vector<Index> Dataset::choose_columns(bool (*suits)(const Column&),
                                            std::optional<Index> count) {
+  if (!settled_columns_.empty()) return find_all(settled_columns_);
   if (model_ != nullptr && !model_->columns.empty() && table().has_header()) {
     if (arguments_.columns.empty()) return model_columns();
     // The model's own names, given in another order, still go by name.
@@ -179,19 +194,21 @@ DenseView Dataset::numbers(const NumberRules& rules, std::optional<Index> count)
   require<DataError>(numbers_.view().rows() > 0,
                      "every row of {} lacks a value in one of the columns {}", file_.name(),
                      format_list(column_names()));
-  scaling_ = model_ != nullptr ? model_->scaling : choose_scaling(rules);
+  rules_ = rules;
+  scaling_ = model_ != nullptr ? model_->scaling
+                               : choose_scaling([&](const auto& visit) { visit(numbers_.view()); });
   std::visit([&](auto values) { apply_scaling(scaling_, values, column_names(), execution_); },
              numbers_.values);
   return numbers_.view();
 }
 
-Scaling Dataset::choose_scaling(const NumberRules& rules) {
+Scaling Dataset::choose_scaling(const Batches& rows) {
   ScalingKind kind = arguments_.scale.value_or(ScalingKind::none);
-  require<ParameterError>(rules.scalable || kind == ScalingKind::none,
+  require<ParameterError>(rules_.scalable || kind == ScalingKind::none,
                           "--scale {} does not suit this model, which takes counts", name(kind));
-  if (!arguments_.scale && rules.auto_scale && rules.scalable && table().has_header() &&
+  if (!arguments_.scale && rules_.auto_scale && rules_.scalable && table().has_header() &&
       used_.size() > 1) {
-    const std::vector<double> shares = variance_shares(numbers_.view(), execution_);
+    const std::vector<double> shares = variance_shares(rows, execution_);
     const auto largest = std::ranges::max_element(shares);
     if (*largest > kDominantShare) {
       kind = ScalingKind::standard;
@@ -200,7 +217,7 @@ Scaling Dataset::choose_scaling(const NumberRules& rules) {
                       column_names()[largest - shares.begin()], std::floor(1000 * *largest) / 10);
     }
   }
-  return fit_scaling(numbers_.view(), kind, column_names(), execution_);
+  return fit_scaling(rows, kind, column_names(), execution_);
 }
 
 const std::vector<Categories>& Dataset::symbols(std::optional<Index> count) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "covey/file_parts.h"
 #include "covey/model_file.h"
 #include "covey/table.h"
 #include "options.h"
@@ -13,6 +14,9 @@ namespace covey::cli {
 
 struct DataArguments {
   std::string path;
+  std::vector<std::string> more_paths;  ///< with further rows
+  bool out_of_core = false;
+  Index part_values = kPartValues;
   std::string encoding;
   TableOptions table;
   std::vector<std::string> columns;  ///< each may be a list with commas
@@ -21,6 +25,7 @@ struct DataArguments {
 
   /// Declares DATA and the options for reading it.
   void declare(const Options& options);
+  std::vector<std::string> paths() const;
 };
 
 struct NumberRules {
@@ -77,7 +82,21 @@ class Dataset {
   /// Where one of the rows that were given is in the file, for a message.
   std::string locate(Index row);
 
+  /// A method that can do without all rows in memory calls this first, with the name of whatever
+  /// keeps it from that now. Returns whether the data is read in parts: where the arguments ask for
+  /// it, or it is too large. The calls above then see one piece of it, at first the first.
+  bool read_in_parts(std::string_view obstacle = {});
+  /// All rows, in the columns that `numbers` or `symbols` chose, and scaled as `numbers` would.
+  FileParts& parts(FileOptions options = {});
+
   // The rest is for the commands.
+  bool in_parts() const { return pieces_ != nullptr; }
+  /// Moves on, if the data is read in parts and there is more.
+  bool next_piece();
+  /// Goes back to the first piece, to apply the model that was fitted.
+  void restart(const ModelFile& model);
+  /// For a missing value: in all the parts, or in the pieces so far.
+  Index rows_left_out() const;
   bool is_table() const { return table_ != nullptr; }
   const std::vector<Index>& used_columns() const { return used_; }
   const std::vector<Index>& columns_set_aside() const { return set_aside_; }
@@ -96,7 +115,11 @@ class Dataset {
   std::vector<Index> unnamed_choice(bool (*suits)(const Column&));
   std::vector<Index> choose_columns(bool (*suits)(const Column&), std::optional<Index> count);
   std::vector<Index> model_columns();
-  Scaling choose_scaling(const NumberRules& rules);
+  Scaling choose_scaling(const Batches& rows);
+  /// Shows the notes that have not been shown.
+  void mention(const std::vector<std::string>& notes);
+  void refuse_parts(std::string_view obstacle) const;
+  void open_pieces();
 
   DataArguments arguments_;
   Execution execution_;
@@ -109,6 +132,14 @@ class Dataset {
   std::vector<Categories> symbols_;
   Scaling scaling_;
   std::string scaling_reason_;
+  NumberRules rules_;
+  std::vector<std::string> notes_shown_;
+
+  std::shared_ptr<TablePieces> pieces_;
+  std::size_t files_read_ = 0;                ///< before the present one
+  Index rows_left_out_ = 0;                   ///< of the pieces before the present one
+  std::vector<std::string> settled_columns_;  ///< by the first piece
+  std::shared_ptr<FileParts> parts_;
 };
 
 }  // namespace covey::cli

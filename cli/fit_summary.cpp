@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "io/text.h"
 #include "text.h"
@@ -11,11 +12,16 @@ namespace covey::cli {
 namespace {
 
 std::vector<Index> cluster_sizes(const Fit& fit) {
+  if (!fit.sizes.empty()) return fit.sizes;
   std::vector<Index> sizes(fit.k);
   for (const Label label : fit.labels) {
     if (label >= 0) ++sizes.at(label);
   }
   return sizes;
+}
+
+Index rows_used(const Fit& fit) {
+  return std::reduce(fit.sizes.begin(), fit.sizes.end(), std::ssize(fit.labels));
 }
 
 /// Each unused column's name, and why.
@@ -51,7 +57,7 @@ std::string describe_scaling(const Dataset& data) {
 
 Json fit_record(const Fit& fit, std::uint64_t seed) {
   Json record;
-  record.set("rows", fit.labels.size()).set("sizes", cluster_sizes(fit));
+  record.set("rows", rows_used(fit)).set("sizes", cluster_sizes(fit));
   record.set(fit.objective.key, fit.objective.value).merge(fit.extra);
   record.set("iterations", fit.summary.iterations).set("converged", fit.summary.converged());
   return record.set("seed", std::to_string(seed));  // a double cannot hold every seed
@@ -63,7 +69,7 @@ Json fit_json(const Fit& fit, Dataset& data, const std::string& method) {
   Json json, reasons;
   reasons.value() = std::move(left_out);
   json.set("method", method).set("k", fit.k);
-  json.set("rows", fit.labels.size()).set("rows_left_out", data.dropped_rows().size());
+  json.set("rows", rows_used(fit)).set("rows_left_out", data.rows_left_out());
   json.set("columns", data.column_names()).set("columns_left_out", std::move(reasons));
   json.set("scale", name(data.scaling().kind)).set("sizes", cluster_sizes(fit));
   json.set("iterations", fit.summary.iterations).set("converged", fit.summary.converged());
@@ -83,8 +89,8 @@ Json fit_json(const Fit& fit, Dataset& data, const std::string& method) {
 
 Facts fit_facts(const Fit& fit, Dataset& data, const std::string& method) {
   Facts facts = {{"Method", fmt::format("{}, {}", method, io::count_of(fit.k, fit.label_name))},
-                 {"Rows", io::with_commas(std::ssize(fit.labels)) + " used"}};
-  if (const Index dropped = std::ssize(data.dropped_rows())) {
+                 {"Rows", io::with_commas(rows_used(fit)) + " used"}};
+  if (const Index dropped = data.rows_left_out()) {
     facts.back().second +=
         fmt::format(", {} left out for a missing value", io::with_commas(dropped));
   }

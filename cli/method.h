@@ -10,10 +10,12 @@
 
 #include "covey/choose_k.h"
 #include "covey/model_file.h"
+#include "covey/parts_fit.h"
 #include "covey/report.h"
 #include "covey/summary.h"
 #include "dataset.h"
 #include "options.h"
+#include "terminal.h"
 
 namespace covey::cli {
 
@@ -29,7 +31,13 @@ struct FitRequest {
   std::optional<KRange> k;  ///< without it, the method picks a range and chooses within it
   std::uint64_t seed = 0;
   bool report = false;  ///< whether `Fit::details` will be used
+  PartsOptions parts;
   Execution execution;
+
+  /// For `Dataset::read_in_parts`.
+  std::string_view obstacle(bool needs_one_k) const {
+    return report ? "--report" : needs_one_k && !(k && k->single()) ? "choosing k" : "";
+  }
 };
 
 /// A total over the rows: "sse" or "log_likelihood".
@@ -41,7 +49,8 @@ struct Objective {
 struct Fit {
   ModelFile model;  ///< its columns, scaling and record of the fit are filled in afterwards
   Index k = 0;
-  std::vector<Label> labels;  ///< for each row that the dataset gave; -1 for none
+  std::vector<Label> labels;   ///< for each row that the dataset gave; -1 for none
+  std::vector<Index> sizes{};  ///< of the clusters, in place of `labels`, for data in parts
   std::string label_name = "cluster";
   std::vector<std::string> cluster_names{};  ///< written in place of the numbers, if given
   Objective objective;
@@ -72,8 +81,9 @@ struct ScoreRequest {
 
 struct Score {
   Objective objective;
-  Json extra{};      ///< further members for the summary and --json
-  Output per_row{};  ///< needed only on request
+  Json extra{};                  ///< further members for the summary and --json
+  Output per_row{};              ///< needed only on request
+  bool is_of_all_parts = false;  ///< and not only of the pieces so far
 };
 
 struct SampleRequest {
@@ -94,6 +104,7 @@ class Method {
   virtual void add_options(Verb /*verb*/, const Options& /*options*/) {}
 
   virtual Fit fit(Dataset& data, const FitRequest& request) = 0;
+  /// These two are called for each piece of data in parts. A score's totals then run on.
   virtual Output predict(const ModelFile& model, Dataset& data, const PredictRequest& request) = 0;
   virtual Score score(const ModelFile& model, Dataset& data, const ScoreRequest& request) = 0;
   /// Rows in the original units. Unless overridden, it says that the model cannot be sampled.
@@ -138,6 +149,18 @@ struct RegisterKind {
 
 /// Null unless the model is of such a kind.
 const KindEntry* own_commands_of(const ModelFile& model);
+
+/// Returns `work()`. If a signal interrupts it once it has a `Model`, the command saves the file
+/// that `to_file` makes of that.
+template <class Model, class Work, class ToFile>
+auto saving_best(const Work& work, const ToFile& to_file) {
+  unwind_on_signals();
+  try {
+    return work();
+  } catch (const InterruptedFit<Model>& interrupt) {
+    throw InterruptedFit<ModelFile>(to_file(interrupt.model));
+  }
+}
 
 /// For a method that goes by distances: the k of `-k K`, or else the best by `choose_k`, whose
 /// criteria go into `evidence`.

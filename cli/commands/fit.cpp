@@ -1,4 +1,6 @@
 // covey fit METHOD DATA
+#include <filesystem>
+
 #include "core/require.h"
 #include "fit_report.h"
 #include "fit_summary.h"
@@ -37,6 +39,10 @@ class FitCommand {
         "--scale", {"none", "standard", "log", "auto"}, scale_,
         "auto, the default, standardises where one column would decide the distances");
     options.add("--seed", "N", request_.seed, "Default: 0");
+    options.add("--checkpoint", "FILE", request_.parts.checkpoint,
+                "Keep the state of the fit here, and resume from it. Implies --out-of-core");
+    options.add("--sample-rows", "N", request_.parts.sample_rows,
+                "For data in parts, the size of the sample on which a start is sought");
     declare_execution(options, request_.execution);
     method_->add_options(Verb::fit, options.group("Options of " + name_));
     arguments_.declare(options);
@@ -44,15 +50,15 @@ class FitCommand {
 
   void run() {
     const std::vector<std::string> paths = {model_path_, labels_path_, report_path_,
-                                            json_ ? "-" : ""};
-    check_outputs(paths, {arguments_.path});
+                                            request_.parts.checkpoint, json_ ? "-" : ""};
+    check_outputs(paths, arguments_.paths());
+    arguments_.out_of_core |= !request_.parts.checkpoint.empty();
     if (scale_ != kAutoScale) arguments_.scale = static_cast<ScalingKind>(scale_);
     request_.report = !report_path_.empty();
     Dataset data(arguments_, request_.execution);
-    Fit fit = method_->fit(data, request_);
+    Fit fit = fit_or_save_best(data);
     for (const std::string& warning : fit.summary.warnings) complain("warning", warning);
-    if (data.is_table() && data.table().has_header()) fit.model.columns = data.column_names();
-    fit.model.scaling = data.scaling();
+    add_columns(fit.model, data);
     fit.model.fit = fit_record(fit, request_.seed);
     const std::string summary = json_ ? fit_json(fit, data, name_).dump()
                                       : format_facts(fit_facts(fit, data, name_)) +
@@ -72,7 +78,37 @@ class FitCommand {
  private:
   static constexpr int kAutoScale = 3;
 
-  static void write_labels(Fit& fit, Dataset& data, OutputFile& file) {
+  static void add_columns(ModelFile& model, Dataset& data) {
+    if (data.is_table() && data.table().has_header()) model.columns = data.column_names();
+    model.scaling = data.scaling();
+  }
+
+  /// An unfinished model goes beside the one that was asked for, and never takes its place.
+  Fit fit_or_save_best(Dataset& data) {
+    try {
+      return method_->fit(data, request_);
+    } catch (InterruptedFit<ModelFile>& interrupt) {
+      std::error_code ignored;
+      std::filesystem::path path = model_path_;
+      if (path.empty() || path == "-" || std::filesystem::is_other(path, ignored)) throw;
+      path.replace_extension(".interrupted" + path.extension().string());
+      add_columns(interrupt.model, data);
+      interrupt.model.fit.set("converged", false);
+      save_model(interrupt.model, path);
+      complain("note", fmt::format("Interrupted. The best model so far is in {}.", path.string()));
+      throw;
+    }
+  }
+
+  void write_labels(Fit& fit, Dataset& data, OutputFile& file) {
+    if (data.in_parts()) {
+      data.restart(fit.model);
+      for (bool first = true; first || data.next_piece(); first = false) {
+        const Output output = method_->predict(fit.model, data, {false, request_.execution});
+        data.table().write(file, data.on_table_rows(output.columns), first);
+      }
+      return;
+    }
     if (fit.write_labels) return fit.write_labels(file);
     data.table().write(file, data.on_table_rows({label_column(fit.label_name, std::move(fit.labels),
                                                               fit.cluster_names)}));

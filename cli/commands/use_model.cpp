@@ -56,29 +56,37 @@ class RowResults {
   bool named() const { return !path_.empty() || !labels_path_.empty(); }
 
   void check(const SavedModel& model, const DataArguments& data, bool json = false) const {
-    check_outputs({path_, labels_path_, json ? "-" : ""}, {model.path(), data.path});
+    std::vector<std::string> inputs = data.paths();
+    inputs.push_back(model.path());
+    check_outputs({path_, labels_path_, json ? "-" : ""}, inputs);
   }
 
-  void write(const Output& output, Dataset& data, const Execution& execution) const {
+  /// Takes the results for all the data, or for each piece of it in turn.
+  void write(const Output& output, Dataset& data, Outputs& outputs, const Execution& execution) {
     require<ParameterError>(labels_path_.empty() || !output.rows,
                             "--labels needs a result for each row of a table; use -o");
-    const auto columns = output.rows ? output.columns : data.on_table_rows(output.columns);
-    Outputs outputs;
-    if (!labels_path_.empty()) data.table().write(outputs.open(labels_path_), columns);
-    if (!path_.empty() || labels_path_.empty()) {
-      write_csv(outputs.open(path_.empty() ? "-" : path_), columns,
-                output.rows ? *output.rows : data.table().rows(), execution);
+    const bool first = beside_ == nullptr && alone_ == nullptr;
+    if (first && !labels_path_.empty()) beside_ = &outputs.open(labels_path_);
+    if (first && (!path_.empty() || labels_path_.empty())) {
+      alone_ = &outputs.open(path_.empty() ? "-" : path_);
     }
-    outputs.commit();
+    const auto columns = output.rows ? output.columns : data.on_table_rows(output.columns);
+    if (beside_ != nullptr) data.table().write(*beside_, columns, first);
+    if (alone_ != nullptr) {
+      write_csv(*alone_, columns, output.rows ? *output.rows : data.table().rows(), execution,
+                first);
+    }
   }
 
  private:
   std::string path_;
   std::string labels_path_;
+  OutputFile* beside_ = nullptr;
+  OutputFile* alone_ = nullptr;
 };
 
 void mention_dropped_rows(const Dataset& data) {
-  if (const Index count = std::ssize(data.dropped_rows())) {
+  if (const Index count = data.rows_left_out()) {
     complain("note", fmt::format("{} left out for a missing value.", io::count_of(count, "row")));
   }
 }
@@ -99,9 +107,13 @@ class PredictCommand {
     results_.check(model_, arguments_);
     Method& method = model_.load();
     Dataset data(arguments_, request_.execution, &model_.file());
-    const Output output = method.predict(model_.file(), data, request_);
+    Outputs outputs;
+    do {
+      results_.write(method.predict(model_.file(), data, request_), data, outputs,
+                     request_.execution);
+    } while (data.next_piece());
     mention_dropped_rows(data);
-    results_.write(output, data, request_.execution);
+    outputs.commit();
   }
 
  private:
@@ -131,23 +143,29 @@ class ScoreCommand {
     results_.check(model_, arguments_, json_);
     Method& method = model_.load();
     Dataset data(arguments_, request_.execution, &model_.file());
-    const Score score = method.score(model_.file(), data, request_);
-    mention_dropped_rows(data);
-    if (request_.per_row) {
+    Outputs outputs;
+    Score score;
+    Index rows = 0;
+    do {
+      score = method.score(model_.file(), data, request_);
+      if (data.is_table()) rows += data.table().rows();
+      if (!request_.per_row) continue;
       require<ParameterError>(!score.per_row.columns.empty(),
                               "a {} model has no score for each row", model_.file().kind);
-      results_.write(score.per_row, data, request_.execution);
-    }
-    const Json totals = totals_of(score, data);
+      results_.write(score.per_row, data, outputs, request_.execution);
+    } while (!score.is_of_all_parts && data.next_piece());
+    mention_dropped_rows(data);
+    outputs.commit();
+    const Json totals = totals_of(score, rows, data);
     if (json_) return print(totals.dump());
     (request_.per_row ? print_aside : print)(format_facts(facts_of(totals)));
   }
 
  private:
-  static Json totals_of(const Score& score, Dataset& data) {
+  static Json totals_of(const Score& score, Index rows, Dataset& data) {
     Json totals;
     if (data.is_table()) {
-      totals.set("rows", data.table().rows() - std::ssize(data.dropped_rows()));
+      totals.set("rows", rows - data.rows_left_out());
       totals.set("columns", data.column_names()).set("scale", name(data.scaling().kind));
     }
     return totals.set(score.objective.key, score.objective.value).merge(score.extra);

@@ -77,6 +77,32 @@ Matrix<float> encode(Dataset& data, const std::vector<Categories>& columns,
   return codes;
 }
 
+void encode(FileParts& parts, std::vector<ColumnSymbols>& symbols, bool unknown_is_missing,
+            const Execution& execution) {
+  std::vector<std::vector<double>> places;
+  for (const std::vector<std::string>& names : parts.symbols()) {
+    const std::size_t c = places.size();
+    if (symbols.size() == c) symbols.push_back(symbols_of(names));
+    const SymbolPlaces known(names_of(symbols[c]));
+    places.emplace_back();
+    for (const std::string& name : names) {
+      const std::optional<Label> place = known.find(name);
+      require<DataError>(place || unknown_is_missing,
+                         "column {} holds {}, which the model has not seen",
+                         io::excerpt(parts.columns()[c]), io::excerpt(name));
+      places[c].push_back(place ? static_cast<double>(*place) : NAN);
+    }
+  }
+  const auto renumber = [&](MatrixSpan<double> codes) {
+    for (Index i = 0; i < codes.rows(); ++i) {
+      for (Index c = 0; c < codes.cols(); ++c) {
+        if (!std::isnan(codes(i, c))) codes(i, c) = places[c][static_cast<Index>(codes(i, c))];
+      }
+    }
+  };
+  parts.transform(renumber, execution);
+}
+
 Output sampled_columns(const Matrix<double>& rows, const std::vector<std::string>& names,
                        const Scaling& scaling, const std::vector<ColumnSymbols>& symbols) {
   Output output{{}, rows.rows()};
@@ -107,6 +133,22 @@ double total_log_jacobian(const Dataset& data, Index rows, Weights weights) {
   for (Index i = 0; data.scaling().kind != ScalingKind::none && i < rows; ++i) {
     total += (weights.empty() ? 1 : weights[i]) * data.log_jacobian(i);
   }
+  return total;
+}
+
+double total_log_jacobian(const Scaling& scaling, const FileParts& parts,
+                          const Execution& execution) {
+  double total = 0;
+  const auto add = [&](const Part& part) {
+    part.observations.visit([&]<class T>(MatrixView<T> rows) {
+      if constexpr (std::is_floating_point_v<T>) {
+        for (Index i = 0; i < rows.rows(); ++i) {
+          total += (part.weights.empty() ? 1 : part.weights[i]) * scaling.log_jacobian(rows, i);
+        }
+      }
+    });
+  };
+  if (scaling.kind != ScalingKind::none) parts.for_each(add, execution);
   return total;
 }
 

@@ -31,6 +31,10 @@ class SymbolPlaces {
 Matrix<float> encode(Dataset& data, const std::vector<Categories>& columns,
                      const std::vector<ColumnSymbols>& symbols, bool unknown_is_missing = false);
 
+/// As `encode`, for data in parts. It takes the symbols from the data unless they are given.
+void encode(FileParts& parts, std::vector<ColumnSymbols>& symbols, bool unknown_is_missing,
+            const Execution& execution);
+
 /// Drawn rows in the original units or, with `symbols`, as those.
 Output sampled_columns(const Matrix<double>& rows, const std::vector<std::string>& names,
                        const Scaling& scaling, const std::vector<ColumnSymbols>& symbols);
@@ -40,6 +44,8 @@ void check_counts(Dataset& data, const DenseView& rows);
 
 /// What turns the log-likelihood of the scaled rows into that of the original ones.
 double total_log_jacobian(const Dataset& data, Index rows, Weights weights);
+double total_log_jacobian(const Scaling& scaling, const FileParts& parts,
+                          const Execution& execution);
 
 /// A component's covariance as d x d, or as 1 x d if it is diagonal.
 Matrix<double> covariance_matrix(const GaussianEmission& model, Index component);

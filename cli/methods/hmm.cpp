@@ -6,7 +6,7 @@
 #include "core/require.h"
 #include "covey/hmm_fit.h"
 #include "emission_columns.h"
-#include "hmm_input.h"
+#include "hmm_parts.h"
 #include "hmm_text.h"
 #include "text.h"
 
@@ -176,42 +176,86 @@ class Hmm : public Method {
     const ModelFile start = started ? load_model(start_path_) : ModelFile();
     SavedHmm saved = started ? hmm_model(start) : SavedHmm();
     saved.unknown_is_missing = unknown_is_missing_.value_or(saved.unknown_is_missing);
+    const std::string_view obstacle = request.obstacle(!started);
+    if (data.read_in_parts(obstacle.empty() ? obstacle_to_parts(arguments_, data) : obstacle)) {
+      const SequenceParts input(data, arguments_, saved, started, family_, request.execution);
+      settle_options(saved, start, input.family(), data, request);
+      return fit_parts(saved, input, request);
+    }
     const SequenceInput input(data, arguments_, saved, started, family_);
+    settle_options(saved, start, input.family(), data, request);
+    const Sequences sequences = input.sequences();
+    const std::vector<Index> counts = counts_to_try(saved, request, sequences.rows());
+    const HmmChoice choice = located(input, [&] {
+      return saving_best_of(saved, [&] {
+        return choose_states(saved.model, sequences, counts, options_, request.execution);
+      });
+    });
+    saved.model = choice.best.model;
+    return describe_fit(saved, choice, input, data.is_table(), request);
+  }
+
+  void settle_options(SavedHmm& saved, const ModelFile& start, Family family, const Dataset& data,
+                      const FitRequest& request) {
+    const bool started = !start_path_.empty();
     require<ParameterError>(!started || (start.scaling.kind == ScalingKind::none &&
                                          data.scaling().kind == ScalingKind::none),
                             "--start cannot be used with a scaling");
     require<DataError>(start.columns.size() <= 1 || start.columns == data.column_names(),
                        "--start has the columns {}; name those with --columns",
                        format_list(start.columns));
-    if (!started) saved.model.emission = blank_emission(input.family());
+    if (!started) saved.model.emission = blank_emission(family);
     if (saved.symbols.size() == 1) options_.n_symbols = std::ssize(names_of(saved.symbols[0]));
     if (shape_ != Shape::ergodic)
       options_.topology = {shape_ == Shape::banded ? max_jump_ : 0, max_jump_};
     options_.seed = request.seed;
-    const Sequences sequences = input.sequences();
-    const std::vector<Index> counts = counts_to_try(saved, request, sequences.rows());
-    const HmmChoice choice = located(input, [&] {
-      return choose_states(saved.model, sequences, counts, options_, request.execution);
-    });
-    saved.model = choice.best.model;
-    return describe_fit(saved, choice, input, data.is_table(), request);
   }
 
-  static Fit describe_fit(const SavedHmm& saved, const HmmChoice& choice,
-                          const SequenceInput& input, bool is_table, const FitRequest& request) {
-    const double jacobian = total_jacobian(input);
+  template <class Work>
+  static std::invoke_result_t<Work> saving_best_of(SavedHmm& saved, const Work& work) {
+    return saving_best<HmmModel>(work, [&](const HmmModel& best) {
+      saved.model = best;
+      return to_model_file(saved);
+    });
+  }
+
+  Fit fit_parts(SavedHmm& saved, const SequenceParts& input, const FitRequest& request) {
+    FileParts& parts = input.parts();
+    options_.n_states = counts_to_try(saved, request, parts.rows())[0];
+    const HmmFit found = saving_best_of(saved, [&] {
+      return fit_hmm(saved.model, parts, options_, request.parts, request.execution);
+    });
+    saved.model = found.model;
+    const PartsScore all = covey::score(saved.model, parts, true, request.execution);
+    const Index n_parameters = count_parameters(saved.model, options_.update, options_.topology);
+    const HmmCriteria criteria{options_.n_states, n_parameters,
+                               all.objective + input.log_jacobian(), all.weight};
+    Fit fit = describe_model(saved, found.summary, criteria, parts.sequences());
+    fit.sizes = all.sizes;
+    return fit;
+  }
+
+  static Fit describe_model(const SavedHmm& saved, const HmmSummary& summary,
+                            const HmmCriteria& found, Index sequences) {
     Fit fit;
     fit.model = to_model_file(saved);
     fit.k = saved.model.n_states();
     fit.label_name = "state";
     fit.cluster_names = saved.states;
-    fit.summary = choice.best.summary;
-    HmmCriteria found = *std::ranges::find(choice.candidates, fit.k, &HmmCriteria::n_states);
-    found.log_likelihood += jacobian;
+    fit.summary = summary;
     fit.objective = {"log_likelihood", found.log_likelihood};
-    fit.extra.set("family", family_name(saved.model.emission))
-        .set("sequences", input.names().size());
+    fit.extra.set("family", family_name(saved.model.emission)).set("sequences", sequences);
     fit.extra.set("bic", found.bic()).set("aic", found.aic());
+    return fit;
+  }
+
+  static Fit describe_fit(const SavedHmm& saved, const HmmChoice& choice,
+                          const SequenceInput& input, bool is_table, const FitRequest& request) {
+    const double jacobian = total_jacobian(input);
+    HmmCriteria found =
+        *std::ranges::find(choice.candidates, saved.model.n_states(), &HmmCriteria::n_states);
+    found.log_likelihood += jacobian;
+    Fit fit = describe_model(saved, choice.best.summary, found, std::ssize(input.names()));
     if (choice.candidates.size() > 1) fit.evidence = evidence_of(choice, jacobian);
     if (request.report) fit.details = details_of(saved.model, input, request.execution);
     std::vector<Label> states = located(input, [&] {
@@ -231,6 +275,16 @@ class Hmm : public Method {
         filtered_ + n_best_.has_value() + n_ahead_.has_value() + decoder_.has_value() <= 1,
         "--decoder, --filtered, --best and --forecast exclude each other");
     SavedHmm saved = hmm_model(file);
+    const bool plain =
+        !request.probabilities && !filtered_ && !n_best_ && !n_ahead_ && decoder_ != Decoder::map;
+    if (data.read_in_parts(plain ? obstacle_to_parts(arguments_, data)
+                                 : "anything but the best path")) {
+      if (!paths_) {
+        const SequenceParts input(data, arguments_, saved, true, {}, request.execution);
+        paths_.emplace(saved.model, input.parts(), request.execution);
+      }
+      return {{label_column("state", paths_->take(data.table().rows()), saved.states)}};
+    }
     const SequenceInput input(data, arguments_, saved, true);
     return located(input, [&] {
       if (n_best_) return list_paths(saved, input, request.execution);
@@ -296,6 +350,14 @@ class Hmm : public Method {
 
   Score score(const ModelFile& file, Dataset& data, const ScoreRequest& request) override {
     SavedHmm saved = hmm_model(file);
+    if (data.read_in_parts(request.per_row ? "--per-row" : obstacle_to_parts(arguments_, data))) {
+      const SequenceParts input(data, arguments_, saved, true, {}, request.execution);
+      const PartsScore all = covey::score(saved.model, input.parts(), false, request.execution);
+      return {{"log_likelihood", all.objective + input.log_jacobian()},
+              Json().set("rows", all.rows).set("sequences", input.parts().sequences()),
+              {},
+              true};
+    }
     const SequenceInput input(data, arguments_, saved, true);
     std::vector<double> scores = log_likelihoods(saved.model, input.sequences(), request.execution);
     std::ranges::transform(scores, input.log_jacobians(), scores.begin(), std::plus());
@@ -341,6 +403,7 @@ class Hmm : public Method {
   std::optional<Decoder> decoder_;
   bool filtered_ = false;
   std::optional<Index> n_best_, n_ahead_;
+  std::optional<StoredPaths> paths_;
 };
 
 const RegisterMethod hmm(

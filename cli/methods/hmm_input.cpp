@@ -98,7 +98,7 @@ SequenceInput::SequenceInput(Dataset& data, const SequenceArguments& arguments, 
                              bool fitted, std::optional<Family> family)
     : data_(data) {
   if (fitted) family = family_of(model.model.emission);
-  if (!arguments.tokens && !is_fasta(data.file())) {
+  if (!arguments.tokens && (data.in_parts() || !is_fasta(data.file()))) {
     read_table(arguments, model, fitted, family);
     return;
   }

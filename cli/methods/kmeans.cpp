@@ -11,7 +11,7 @@ KMeansModel flat(const KMeansModel& model) { return model; }
 KMeansModel flat(const BisectingModel& model) { return model.flat; }
 
 /// What the two methods share: they differ only in their options and in how they fit.
-template <class Model, Model (*read_model)(const ModelFile&), class FitOptions>
+template <class Model, Model (*read_model)(const ModelFile&), class FitOptions, class Result>
 class CenterMethod : public Method {
  public:
   Output predict(const ModelFile& file, Dataset& data, const PredictRequest& request) override {
@@ -19,15 +19,17 @@ class CenterMethod : public Method {
                             "a {} model gives no probabilities; fit a mixture for those",
                             file.kind);
     const Model model = read_model(file);
+    data.read_in_parts();
     const DenseView rows = data.numbers({}, flat(model).centers.cols());
     return {{label_column("cluster", covey::predict(model, rows, request.execution))}};
   }
 
   Score score(const ModelFile& file, Dataset& data, const ScoreRequest& request) override {
     const Model model = read_model(file);
+    data.read_in_parts();
     const DenseView rows = data.numbers({}, flat(model).centers.cols());
     Assignment assignment = assign(model, rows, {}, request.execution);
-    Score score{.objective = {"sse", assignment.sse}};
+    Score score{.objective = {"sse", sse_ += assignment.sse}};
     if (request.per_row) {
       std::vector<double> distances =
           squared_errors(flat(model), rows, assignment.labels, request.execution);
@@ -55,19 +57,38 @@ class CenterMethod : public Method {
                 "Relative shift of the centres to stop at. Default: 1e-4");
   }
 
-  template <class Fitter>
-  Fit fit_with(const Fitter& fitter, Dataset& data, const FitRequest& request) {
+  using Fitter = std::function<Result(const DenseView&, const FitOptions&)>;
+
+  /// `fit_parts` is for data in parts, whose k is chosen on a sample.
+  Fit fit_with(Dataset& data, const FitRequest& request, const Fitter& fit_rows,
+               const std::function<Result(Parts&, const FitOptions&)>& fit_parts = {}) {
+    constexpr Index kSampleRows = 50'000;
     // Standardising would move the origin, from which the cosine measures its angles.
-    const DenseView rows = data.numbers({.auto_scale = options_.metric == KMeansMetric::euclidean});
-    const auto fit_k = [&](Index k) {
+    DenseView rows = data.numbers({.auto_scale = options_.metric == KMeansMetric::euclidean});
+    FileParts* parts = data.in_parts() ? &data.parts() : nullptr;
+    Matrix<double> sample;
+    if (parts != nullptr && !(request.k && request.k->single())) {
+      const Index count = std::min(kSampleRows, 2 * kPartValues / rows.cols() + 1000);
+      rows = sample = sample_rows(*parts, count, request.seed, request.execution);
+    }
+    const auto with_k = [&](Index k) {
       FitOptions options = options_;
       options.n_clusters = k;
       options.seed = request.seed;
-      return fitter(rows, options, {}, request.execution);
+      return options;
     };
     Fit fit;
-    fit.k = settle_k(rows, request, [&](Index k) { return fit_k(k).labels; }, fit.evidence);
-    auto result = fit_k(fit.k);
+    fit.k = settle_k(
+        rows, request, [&](Index k) { return fit_rows(rows, with_k(k)).labels; }, fit.evidence);
+    Result result = saving_best<Model>(
+        [&] {
+          return parts != nullptr ? fit_parts(*parts, with_k(fit.k))
+                                  : fit_rows(rows, with_k(fit.k));
+        },
+        [](const Model& best) { return to_model_file(best); });
+    if (parts != nullptr) {
+      fit.sizes = covey::score(flat(result.model), *parts, true, request.execution).sizes;
+    }
     fit.model = to_model_file(result.model);
     fit.labels = std::move(result.labels);
     fit.objective = {"sse", result.sse};
@@ -81,9 +102,10 @@ class CenterMethod : public Method {
 
  private:
   FitOptions options_;
+  double sse_ = 0;  ///< of the pieces that have been scored
 };
 
-class KMeans : public CenterMethod<KMeansModel, kmeans_model, KMeansOptions> {
+class KMeans : public CenterMethod<KMeansModel, kmeans_model, KMeansOptions, KMeansFit> {
   void add_options(Verb verb, const Options& options) override {
     if (verb != Verb::fit) return;
     options.add("--effort", "X", fit_options().effort,
@@ -92,11 +114,18 @@ class KMeans : public CenterMethod<KMeansModel, kmeans_model, KMeansOptions> {
   }
 
   Fit fit(Dataset& data, const FitRequest& request) override {
-    return fit_with(fit_kmeans, data, request);
+    data.read_in_parts(request.obstacle(false));
+    return fit_with(
+        data, request,
+        [&](auto& rows, auto& options) { return fit_kmeans(rows, options, {}, request.execution); },
+        [&](auto& parts, auto& options) {
+          return fit_kmeans(parts, options, request.parts, request.execution);
+        });
   }
 };
 
-class Bisect : public CenterMethod<BisectingModel, bisecting_model, BisectingOptions> {
+class Bisect
+    : public CenterMethod<BisectingModel, bisecting_model, BisectingOptions, BisectingFit> {
   void add_options(Verb verb, const Options& options) override {
     if (verb != Verb::fit) return;
     options.add_choice("--strategy", {"best_split", "biggest_inertia", "largest_cluster"},
@@ -106,7 +135,9 @@ class Bisect : public CenterMethod<BisectingModel, bisecting_model, BisectingOpt
   }
 
   Fit fit(Dataset& data, const FitRequest& request) override {
-    return fit_with(fit_bisecting, data, request);
+    return fit_with(data, request, [&](auto& rows, auto& options) {
+      return fit_bisecting(rows, options, {}, request.execution);
+    });
   }
 };
 

@@ -12,6 +12,9 @@
 namespace covey::cli {
 namespace {
 
+constexpr Index kBayesianLimit = 10;  ///< of components, without -k
+constexpr int kAnyCovariance = 4;
+
 /// The log-likelihood in the original units. The criteria go into `extra`.
 Objective summarize(MixtureScore score, double log_jacobian, const MixtureModel& model,
                     Json& extra) {
@@ -66,6 +69,8 @@ class Mixture : public Method {
   }
 
   Fit fit(Dataset& data, const FitRequest& request) override {
+    data.read_in_parts(covariance_ == kAnyCovariance ? "--covariance auto"
+                                                     : request.obstacle(!bayesian_));
     std::vector<double> weights;
     if (!weight_column_.empty()) weights = data.set_aside_numbers(weight_column_);
     options_.family = family_              ? *family_
@@ -77,30 +82,61 @@ class Mixture : public Method {
       for (const Categories& column : data.symbols()) symbols.push_back(symbols_of(column.names));
     }
     const DenseView rows = rows_of(data, options_.family, symbols, {});
+    if (data.in_parts()) return fit_parts(data, request);
     weights = data.kept(std::move(weights));
     for (Index i = 0; i < std::ssize(weights); ++i) {
       if (!(weights[i] >= 0))
         fail<DataError>("{}: the weight is missing or negative", data.locate(i));
     }
 
-    const MixtureChoice choice = fit_or_choose(rows, weights, request);
+    const MixtureChoice choice = saving_best<MixtureModel>(
+        [&] { return fit_or_choose(rows, weights, request); },
+        [&](const MixtureModel& best) { return to_model_file(best, symbols); });
     const PreparedMixture prepared(choice.model);
     const double jacobian = total_log_jacobian(data, rows.rows(), weights);
-    Fit fit;
-    fit.model = to_model_file(choice.model, symbols);
-    fit.k = choice.model.n_components();
+    Fit fit = describe_fit(choice, symbols);
     fit.labels = covey::predict(prepared, rows, request.execution);
-    fit.summary = choice.summary;
-    fit.extra.set("family", name(options_.family));
     if (!choice.candidates.empty()) fit.evidence = evidence_of(choice, jacobian);
     if (const auto* gaussian = std::get_if<GaussianEmission>(&choice.model.components)) {
-      fit.extra.set("covariance_type", name(gaussian->covariance_type));
       fit.details.means = gaussian->means;
       for (Index j = 0; request.report && j < fit.k; ++j)
         fit.details.covariances.push_back(covariance_matrix(*gaussian, j));
     }
     fit.objective = summarize(covey::score(prepared, rows, weights, {}, request.execution),
                               jacobian, choice.model, fit.extra);
+    return fit;
+  }
+
+  Fit fit_parts(Dataset& data, const FitRequest& request) {
+    const bool categorical = options_.family == MixtureFamily::categorical;
+    FileParts& parts = data.parts({.symbols = categorical, .weight_column = weight_column_});
+    std::vector<ColumnSymbols> symbols;
+    if (categorical) encode(parts, symbols, false, request.execution);
+    if (bayesian_) options_.bayesian.emplace();
+    options_.n_components = request.k ? request.k->last : std::min(kBayesianLimit, parts.rows());
+    options_.covariance_type = static_cast<CovarianceType>(covariance_);
+    const MixtureFit found = saving_best<MixtureModel>(
+        [&] { return fit_mixture(parts, options_, request.parts, request.execution); },
+        [&](const MixtureModel& best) { return to_model_file(best, symbols); });
+    Fit fit = describe_fit(found, symbols);
+    const PartsScore all = covey::score(found.model, parts, true, request.execution);
+    const auto count = [](const auto& components) { return count_parameters(components); };
+    const Index n_parameters = std::visit(count, found.model.components) + fit.k - 1;
+    fit.sizes = all.sizes;
+    fit.objective = summarize({all.objective, all.weight, n_parameters},
+                              total_log_jacobian(data.scaling(), parts, request.execution),
+                              found.model, fit.extra);
+    return fit;
+  }
+
+  static Fit describe_fit(const MixtureFit& found, const std::vector<ColumnSymbols>& symbols) {
+    Fit fit;
+    fit.model = to_model_file(found.model, symbols);
+    fit.k = found.model.n_components();
+    fit.summary = found.summary;
+    fit.extra.set("family", name(found.model.family()));
+    if (const auto* gaussian = std::get_if<GaussianEmission>(&found.model.components))
+      fit.extra.set("covariance_type", name(gaussian->covariance_type));
     return fit;
   }
 
@@ -116,9 +152,8 @@ class Mixture : public Method {
       std::iota(counts.begin(), counts.end(), request.k->first);
     }
     if (bayesian_) {
-      constexpr Index kDefaultLimit = 10;
       options_.bayesian.emplace();
-      counts = {request.k ? request.k->last : std::min(kDefaultLimit, rows.rows())};
+      counts = {request.k ? request.k->last : std::min(kBayesianLimit, rows.rows())};
     }
     if (counts.size() != 1 || types.size() != 1)
       return choose_mixture(rows, options_, counts, types, weights, request.execution);
@@ -129,6 +164,7 @@ class Mixture : public Method {
 
   Output predict(const ModelFile& file, Dataset& data, const PredictRequest& request) override {
     const auto [model, symbols] = mixture_model(file);
+    data.read_in_parts();
     const DenseView rows = rows_of(data, model.family(), symbols, model.n_features());
     const PreparedMixture prepared(model);
     Output output{{label_column("cluster", covey::predict(prepared, rows, request.execution))}};
@@ -142,11 +178,15 @@ class Mixture : public Method {
 
   Score score(const ModelFile& file, Dataset& data, const ScoreRequest& request) override {
     const auto [model, symbols] = mixture_model(file);
+    data.read_in_parts();
     const DenseView rows = rows_of(data, model.family(), symbols, model.n_features());
     const PreparedMixture prepared(model);
     Score score;
-    score.objective = summarize(covey::score(prepared, rows, {}, {}, request.execution),
-                                total_log_jacobian(data, rows.rows(), {}), model, score.extra);
+    const MixtureScore piece = covey::score(prepared, rows, {}, {}, request.execution);
+    scored_ = {
+        scored_.log_likelihood + piece.log_likelihood + total_log_jacobian(data, rows.rows(), {}),
+        scored_.total_weight + piece.total_weight, piece.n_parameters};
+    score.objective = summarize(scored_, 0, model, score.extra);
     if (request.per_row) {
       std::vector<double> scores(rows.rows());
       score_samples<double>(prepared, rows, scores, request.execution);
@@ -199,10 +239,11 @@ class Mixture : public Method {
 
   MixtureOptions options_;
   std::optional<MixtureFamily> family_;
-  int covariance_ = 0;  ///< a `CovarianceType`, or one more for all of them
+  int covariance_ = 0;  ///< a `CovarianceType`, or `kAnyCovariance`
   bool bayesian_ = false;
   std::string weight_column_;
   Matrix<float> codes_;
+  MixtureScore scored_;  ///< of the pieces so far
 };
 
 const RegisterMethod mixture({50,

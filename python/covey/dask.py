@@ -19,6 +19,8 @@ An HMM needs partitions of whole sequences, which are any of these:
 from __future__ import annotations
 
 import copy
+import uuid
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import pairwise
@@ -30,6 +32,8 @@ try:
     import dask
     import dask.array as da
     from dask.delayed import Delayed, delayed
+    from dask.highlevelgraph import HighLevelGraph
+    from dask.utils import ensure_dict
 except ImportError as error:
     raise ImportError("covey.dask needs Dask: pip install 'covey[dask]'") from error
 
@@ -103,39 +107,50 @@ def predict(estimator: Any, X: Any, lengths: Any = None, *, sequence: str | None
     return da.concatenate(chunks)
 
 
+class _Items:
+    """One value for each partition, as a plain graph: ``delayed`` would cost more than a pass."""
+
+    def __init__(self, items: list[Any], persist: bool) -> None:
+        self.items = list(dask.persist(*items)) if persist else items
+        graphs = (item.__dask_graph__() for item in self.items)
+        self._graph = ensure_dict(HighLevelGraph.merge(*graphs))
+
+    def sum(self, leaf: Callable[..., Any], add: Callable[..., Any], shared: Any) -> Any:
+        """Computes ``leaf(shared, item, number)`` for each, and ``add`` along the fixed tree."""
+        token = uuid.uuid4().hex
+        graph = self._graph | {f"covey-task-{token}": shared}
+
+        def new_key(name: str, *task: Any) -> tuple[str, int]:
+            key = (f"covey-{name}-{token}", len(graph))
+            graph[key] = task
+            return key
+
+        root = _parts.sum_tree(
+            range(len(self.items)),
+            lambda i: new_key("part", leaf, f"covey-task-{token}", self.items[i].key, i),
+            lambda keys: new_key("sum", add, keys),
+        )
+        return Delayed(root, graph).compute(optimize_graph=False)
+
+
 class _Partitions:
     column_names: list[str] | None = None
 
     def __init__(self, blocks: list[Delayed], persist: bool) -> None:
         self._persist = persist
-        self._blocks = self._kept(blocks)
-
-    def _kept(self, items: list[Delayed]) -> list[Delayed]:
-        return list(dask.persist(*items)) if self._persist else items
+        self._blocks = _Items(blocks, persist)
 
     def examples(self, family: Family) -> Any:
-        shared = _constant(family)
-        examples = _parts.sum_tree(
-            range(len(self._blocks)),
-            lambda number: delayed(_examples)(shared, self._blocks[number], number),
-            partial(delayed(_parts.joined_examples), shared),
-        )
-        return examples.compute()
+        return self._blocks.sum(_examples, partial(_parts.joined_examples, family), family)
 
     def runner(self, family: Family) -> Runner:
-        shared = _constant(family)
-        parts = self._kept([delayed(_part)(shared, b, i) for i, b in enumerate(self._blocks)])
-        self._blocks = []  # so that the workers free those that had to be converted
+        shared, prepare = _constant(family), delayed(_part)
+        parts = [prepare(shared, block, i) for i, block in enumerate(self._blocks.items)]
         given = family.estimator.n_threads
-        run = partial(delayed(_run), 1 if given is None else as_threads(given), self._persist)
-        add = delayed(_add)
-
-        def run_on_all(task: bytes) -> bytes:
-            message = _constant(task)
-            total = _parts.sum_tree(range(len(parts)), lambda i: run(message, parts[i], i), add)
-            return total.compute(optimize_graph=False)
-
-        return run_on_all
+        run = partial(_run, 1 if given is None else as_threads(given), self._persist)
+        runner = partial(_Items(parts, self._persist).sum, run, _add)
+        del self._blocks  # so that the workers free those that had to be converted
+        return runner
 
 
 def _constant(value: Any) -> Delayed:

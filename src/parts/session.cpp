@@ -10,8 +10,12 @@ Session::Session(Parts& data, bool sequences, std::uint64_t seed, const PartsOpt
                           "sample_rows is {}; expected at least 1",
                           options.sample_rows.value_or(1));
   nested_ = {execution.n_threads, [this](const Progress& /*progress*/) {
-               executor_.poll();
-               return true;
+               try {
+                 executor_.poll();
+                 return true;
+               } catch (const Interrupted&) {
+                 return false;  // which stops the inner call's other threads too
+               }
              }};
   executor_.report({"sampling"});
   count_ = run(Count{sequences});

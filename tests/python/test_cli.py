@@ -223,7 +223,8 @@ def test_bad_data_gives_one_message_and_spares_the_outputs(cli, tmp_path, messag
         preexec_fn=cap_memory,
     )
     assert message in done.stderr
-    assert (done.stdout, done.stderr.count("\n")) == ("", 1)
+    lines = done.stderr.count("\n") - done.stderr.count("is read in parts")
+    assert (done.stdout, lines) == ("", 1)
     assert (tmp_path / "m.json").read_text() == "precious"
     assert sorted(os.listdir(tmp_path)) == ["data", "m.json"]
 
@@ -314,4 +315,4 @@ def test_a_long_fit_draws_progress_on_a_terminal_and_stops_on_ctrl_c(program, tm
         finally:
             process.kill()
     os.close(screen)
-    assert os.listdir(tmp_path) == ["a.npy"]
+    assert set(os.listdir(tmp_path)) - {"m.interrupted.json"} == {"a.npy"}
