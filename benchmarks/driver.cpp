@@ -177,7 +177,8 @@ Runs hmm_runs(const Job& job) {
       job, hmm_model, [=](const SavedHmm& saved) { return decode(saved.model, data()).states; });
   runs["fit"] = [=, &job] {
     HmmModel outline{.emission = CategoricalEmission{}};
-    if (job.text("kind") == "diag") outline.emission = GaussianEmission{CovarianceType::diag, {}, {}};
+    if (job.text("kind") == "diag")
+      outline.emission = GaussianEmission{CovarianceType::diag, {}, {}};
     if (job.text("kind") == "poisson") outline.emission = PoissonEmission{};
     return fit_hmm(outline, data(), {.n_states = job.k}).summary.objective_history.back() / job.n;
   };

@@ -38,8 +38,8 @@ std::string_view name(InstructionSet set) { return kNames.at(static_cast<std::si
 std::vector<InstructionSet> supported_instruction_sets() {
   std::vector<InstructionSet> sets = {InstructionSet::baseline};
 #if HWY_ARCH_X86
-  // hwy::SupportedTargets would be the only use of Highway's shared library, and version 1.0 of that
-  // calibrates a timer when it is loaded, which takes half the time of a small command.
+  // hwy::SupportedTargets would be the only use of Highway's shared library, and version 1.0 of
+  // that calibrates a timer when it is loaded, which takes half the time of a small command.
   __builtin_cpu_init();
 #define COVEY_HAS(FEATURE) __builtin_cpu_supports(FEATURE)
   if (!(COVEY_HAS("avx2") && COVEY_HAS("fma") && COVEY_HAS("bmi2") && COVEY_HAS("aes") &&
