@@ -85,7 +85,8 @@ struct SpeechFit {
   SpeechSummary summary;
 };
 
-/// Each recording holds its `word` once, with or without silence around it.
+/// Each recording holds its `word` once, with or without silence around it. Words that differ only
+/// in case are one word, spelt as it first comes.
 SpeechFit train_speech(std::span<const Recording> recordings, const SpeechOptions& options = {},
                        const Execution& execution = {});
 

@@ -21,6 +21,7 @@ struct TableOptions {
   std::optional<char> decimal_mark{};  ///< '.' or ','
   std::optional<Index> header_row{};   ///< the line of the column names, from 1; 0 if there is none
   std::vector<std::string> missing{};  ///< further spellings of a missing value
+  std::vector<std::string> present{};  ///< spellings that `categories` keeps, such as "null"
 };
 
 /// What a column holds. Only `number` is a measurement, to be used unasked.

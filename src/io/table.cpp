@@ -151,13 +151,14 @@ struct Table::State {
   State(io::Piece piece, const TableOptions& options, const Execution& execution)
       : name(piece.file.name()),
         missing(options.missing),
+        present(options.present),
         executor(execution),
         source(open_source(std::move(piece), options, executor)) {
     for (const Column& column : source->columns) names.push_back(column.name);
   }
 
   std::string name;
-  std::vector<std::string> missing;
+  std::vector<std::string> missing, present;
   Executor executor;
   std::unique_ptr<io::TableSource> source;
   std::vector<std::string> names;
@@ -251,7 +252,8 @@ std::vector<Categories> Table::categories(std::span<const Index> columns, Index 
         const bool absent = this->columns()[columns[j]].numeric
                                 ? io::is_missing_number(cell, state_->missing)
                                 : io::is_missing_text(cell, state_->missing);
-        results[j].codes[run.end] = absent ? -1 : (*local)[j].code(cell);
+        const bool kept = !absent || std::ranges::count(state_->present, cell) > 0;
+        results[j].codes[run.end] = kept ? (*local)[j].code(cell) : -1;
       }
     }
     return [&, local, run] {

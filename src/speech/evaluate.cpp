@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "covey/speech.h"
+#include "io/text.h"
 #include "speech/recordings.h"
 
 namespace covey {
@@ -21,13 +22,13 @@ class Vocabulary {
   const std::vector<std::string>& words() const { return words_; }
 
   Index number(const std::string& word) {
-    const auto [place, added] = numbers_.emplace(word, words_.size());
+    const auto [place, added] = numbers_.emplace(io::lower_case(word), words_.size());
     if (added) words_.push_back(word);
     return place->second;
   }
 
   bool is_known(const std::string& word) const {
-    const auto place = numbers_.find(word);
+    const auto place = numbers_.find(io::lower_case(word));
     return place != numbers_.end() && place->second < n_known_;
   }
 

@@ -93,11 +93,11 @@ void validate(const SpeechModel& model) {
   require<ParameterError>(!model.words.empty() && std::ssize(model.words) <= speech::kMostWords,
                           "the model has {} words; expected 1 to {}", model.words.size(),
                           speech::kMostWords);
-  std::set<std::string_view> seen;
+  std::set<std::string> seen;
   for (const WordModel& word : model.words) {
     require<ParameterError>(!word.word.empty(), "word {} has no name", seen.size());
-    require<ParameterError>(seen.insert(word.word).second, "the model has the word {} twice",
-                            io::excerpt(word.word));
+    require<ParameterError>(seen.insert(io::lower_case(word.word)).second,
+                            "the model has the word {} twice", io::excerpt(word.word));
     require<ParameterError>(!model.integer_words || is_integer(word.word),
                             "integer_words is set, but {} is no integer", io::excerpt(word.word));
     validate(word, n_features, io::excerpt(word.word));

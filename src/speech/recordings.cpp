@@ -81,8 +81,9 @@ void require_words(std::span<const Recording> recordings) {
 }  // namespace speech
 
 std::vector<Recording> read_recording_list(const std::string& path, const std::string& encoding) {
+  const TableOptions options{.present = {"null", "NULL", "nan", "none", "nil"}};  // all can be said
   // Finding a row's line reads the file again, so the table is kept for the rare message.
-  const auto shared = std::make_shared<Table>(InputFile(path, encoding));
+  const auto shared = std::make_shared<Table>(InputFile(path, encoding), options);
   Table& table = *shared;
   std::vector<std::string> names;
   for (const Column& column : table.columns()) names.push_back(column.name);

@@ -98,12 +98,14 @@ class Trainer {
  private:
   void make_examples(std::span<const Recording> recordings) {
     require_words(recordings);
-    std::map<std::string_view, std::vector<Index>> by_word;
-    for (Index i = 0; i < std::ssize(recordings); ++i) by_word[recordings[i].word].push_back(i);
+    std::map<std::string, std::vector<Index>> by_word;
+    for (Index i = 0; i < std::ssize(recordings); ++i) {
+      by_word[io::lower_case(recordings[i].word)].push_back(i);
+    }
     require<DataError>(std::ssize(by_word) <= kMostWords, "there are {} words; the limit is {}",
                        by_word.size(), kMostWords);
-    for (auto& [word, members] : by_word) {
-      words_.push_back({.model = {std::string(word)}, .recordings = std::move(members)});
+    for (auto& [key, members] : by_word) {
+      words_.push_back({.model = {recordings[members[0]].word}, .recordings = std::move(members)});
     }
 
     std::vector<std::optional<Spectrogram>> spectrograms(recordings.size());
@@ -191,10 +193,8 @@ class Trainer {
       executor_.for_blocks(std::ssize(words_[w].examples), 64, [&](Range block) {
         for (Index i = block.begin; i < block.end; ++i) {
           Example& example = words_[w].examples[i];
-          example.word = network.decode(example.features, Grammar::word, 1, executor_)
-                             .at(0)
-                             .segments[0]
-                             .frames;
+          const auto best = network.decode(example.features, Grammar::word, 1, executor_);
+          example.word = best.at(0).segments[0].frames;
         }
       });
     });
@@ -228,8 +228,9 @@ class Trainer {
     });
     std::vector<double>& total = summary_.objective_history;
     total.resize(summary_.iterations += iterations);
-    for (const std::vector<double>& history : histories)
+    for (const std::vector<double>& history : histories) {
       add(std::span(total).last(iterations), history);
+    }
   }
 
   std::vector<double> fit(Unit& unit, const Excerpts& data, int halvings, int iterations) const {

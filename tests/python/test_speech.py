@@ -265,6 +265,20 @@ def test_the_commands(cli, digits, model, recognizer, tmp_path):
     )
 
 
+def test_words_as_people_type_them(cli, digits, tmp_path):
+    rows = [
+        ("Fünf", "five_m1"),
+        ("fu\u0308nf", "five_m2"),
+        ("null", "zero_m1"),
+        ("NULL", "zero_m2"),
+    ]
+    lines = [f"{digits}\\{name}.wav,{word}\n" for word, name in rows]
+    (tmp_path / "list.csv").write_text("".join(["path,word\n", *lines]), encoding="utf-8")
+    cli("speech", "train", "list.csv", "-o", "m.json")
+    result = json.loads(cli("speech", "eval", "m.json", "list.csv", "--json").stdout)
+    assert (result["words"], result["accuracy"]) == (["Fünf", "null"], 1)
+
+
 def test_bad_audio_is_named_with_the_place(cli, digits, model, seven, tmp_path):
     samples, rate = seven
     whole = (digits / "seven_m4.wav").read_bytes()
