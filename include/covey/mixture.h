@@ -99,6 +99,9 @@ struct MixtureOptions {
   /// 1, or 0 where `start`, `init` or `n_init` is given.
   std::optional<double> effort{};
   std::uint64_t seed = 0;
+  /// The last objectives of the fit that gave `start`. With them, one that goes on for a single
+  /// iteration can tell that it has converged.
+  std::vector<double> earlier_objectives{};
 };
 
 /// The objective is per unit of weight: the mean log-likelihood (with the pseudo-counts' log-prior)

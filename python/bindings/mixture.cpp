@@ -116,6 +116,7 @@ void bind_fitting(nb::module_& m) {
       .def_rw("max_iter", &MixtureOptions::max_iter)
       .def_rw("tol", &MixtureOptions::tol)
       .def_rw("start", &MixtureOptions::start)
+      .def_rw("earlier_objectives", &MixtureOptions::earlier_objectives)
       .def_rw("frozen", &MixtureOptions::frozen)
       .def_rw("init", &MixtureOptions::init)
       .def_rw("n_init", &MixtureOptions::n_init)

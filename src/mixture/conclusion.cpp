@@ -50,8 +50,13 @@ MixtureFit conclude(const MixtureProblem& problem, MixtureRun run, const Mixture
   const MixtureOptions& options = problem.options();
   run.monitor.describe(summary);
   problem.executor().describe(summary);
-  summary.stop_reason =
-      run.monitor.is_within(stopping.tol) ? StopReason::converged : StopReason::iteration_limit;
+  EmMonitor all_told(stopping.em);
+  if (options.max_iter > 0) {
+    for (const double objective : options.earlier_objectives) all_told.record(objective);
+  }
+  for (const double objective : summary.objective_history) all_told.record(objective);
+  const bool converged = run.monitor.is_within(stopping.tol) || all_told.is_within(stopping.tol);
+  summary.stop_reason = converged ? StopReason::converged : StopReason::iteration_limit;
   if (!summary.converged() && options.max_iter > 0) {
     summary.warnings.push_back(fmt::format(
         "EM did not converge in {} iterations; raise max_iter or tol", options.max_iter));

@@ -121,7 +121,7 @@ void fields(Archive& archive, KMeansOptions& value) {
 
 void fields(Archive& archive, MixtureOptions& value) {
   auto& [k, family, type, bayesian, n_symbols, reg_covar, pseudo_count, max_iter, tol, start,
-         frozen, init, n_init, effort, seed] = value;
+         frozen, init, n_init, effort, seed, earlier_objectives] = value;
   archive(k, family, type, bayesian, n_symbols, reg_covar, pseudo_count, tol, start, frozen.weights,
           frozen.means, frozen.covariances, init, n_init, effort, seed);
 }

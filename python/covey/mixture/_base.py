@@ -169,9 +169,11 @@ class BaseMixture(DensityMixin, BaseEstimator):
         options.covariance_type = types[0]
         options.n_components = counts[0] if counts else 1
         if not self._resumes():
+            self._objectives: list[float] = []
             self._add_initial_parameters(options, d)
             return options, choosing
         options.start = self._model()
+        options.earlier_objectives = getattr(self, "_objectives", [])
         if choosing:
             options.n_components = len(self.weights_)
             options.covariance_type = getattr(self._components(), "covariance_type", types[0])
@@ -197,6 +199,10 @@ class BaseMixture(DensityMixin, BaseEstimator):
         self.summary_ = summarize(fit.summary)
         self.converged_ = self.summary_.converged
         self.n_iter_ = self.summary_.iterations
+        # A warm start judges its convergence by these too. The stopping rules look back no further.
+        self._objectives = [*getattr(self, "_objectives", []), *self.summary_.objective_history][
+            -3:
+        ]
         # scikit-learn reports a variational bound as a total, and a log-likelihood as a mean.
         factor = self.weight_seen_ if fit.model.posterior else 1.0
         self.lower_bounds_ = [factor * value for value in self.summary_.objective_history]
@@ -268,9 +274,7 @@ class BaseMixture(DensityMixin, BaseEstimator):
         """Random rows and their components, sorted by component as in scikit-learn."""
         count, seed = as_int("n_samples", n_samples), as_seed(self.random_state)
         rows, components = _core.mixture_sample(self._model(), count, seed)
-        # NumPy sorts short integers by radix.
-        order = components.astype(np.min_scalar_type(len(self.weights_))).argsort(kind="stable")
-        return rows.take(order, axis=0), components[order].astype(np.intp)
+        return rows, components.astype(np.intp)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
