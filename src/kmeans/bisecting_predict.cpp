@@ -62,6 +62,7 @@ void descend(const std::vector<Label>& next_places, const kmeans::Rows& rows, Ra
 
 std::vector<Label> descend(const BisectingModel& model, kmeans::Rows& rows) {
   std::vector<Label> next_places;
+  next_places.reserve(model.nodes.size());
   for (const BisectingNode& node : model.nodes) {
     next_places.push_back(node.left < 0 ? -1 - node.label : static_cast<Label>(node.left));
   }
