@@ -21,7 +21,7 @@ std::vector<GaussianStatistics> listen(const SpeechModel& model,
   const Network network(model.words, model.silence, model.word_penalty);
   std::vector<Alignment> alignments(features.size());
   executor.for_each(std::ssize(features), [&](Index i) {
-    alignments[i] = network.decode(features[i], grammar, 1, executor).at(0);
+    alignments[i] = network.decode(features[i], grammar, 1, executor)[0];
   });
   std::vector<Excerpts> spoken(model.words.size());
   for (std::size_t i = 0; i < features.size(); ++i) {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/require.h"
+
 namespace covey::speech {
 namespace {
 
@@ -114,6 +116,7 @@ std::vector<Alignment> Network::decode(MatrixView<float> features, Grammar gramm
     }
     alignments.push_back({std::move(segments), path.log_probability});
   }
+  require<DataError>(!alignments.empty(), "the model gives the audio a probability of 0");
   return alignments;
 }
 

@@ -194,7 +194,7 @@ class Trainer {
         for (Index i = block.begin; i < block.end; ++i) {
           Example& example = words_[w].examples[i];
           const auto best = network.decode(example.features, Grammar::word, 1, executor_);
-          example.word = best.at(0).segments[0].frames;
+          example.word = best[0].segments[0].frames;
         }
       });
     });
