@@ -64,13 +64,13 @@ Index promised_samples(SNDFILE* file, const SF_INFO& info) {
   const int type = info.format & SF_FORMAT_TYPEMASK;
   if (type == SF_FORMAT_FLAC) return info.frames == SF_COUNT_MAX ? 0 : info.frames;
   if (type != SF_FORMAT_WAV && type != SF_FORMAT_WAVEX) return 0;
+  // The subtypes up to this one take a whole number of bytes for each sample.
+  if ((info.format & SF_FORMAT_SUBMASK) > SF_FORMAT_ALAW) return 0;
   SF_CHUNK_INFO chunk{"data", 4, 0, nullptr};
   const SF_CHUNK_ITERATOR* found = sf_get_chunk_iterator(file, &chunk);
-  const int byte_rate = sf_current_byterate(file);
-  if (found == nullptr || sf_get_chunk_size(found, &chunk) != 0 || byte_rate <= 0) return 0;
-  // Only a codec of whole bytes has an exact rate.
-  if (chunk.datalen >= kUnknownLength || byte_rate % info.samplerate != 0) return 0;
-  return chunk.datalen / (byte_rate / info.samplerate);
+  if (found == nullptr || sf_get_chunk_size(found, &chunk) != 0) return 0;
+  const int frame_bytes = sf_current_byterate(file) / info.samplerate;
+  return frame_bytes <= 0 || chunk.datalen >= kUnknownLength ? 0 : chunk.datalen / frame_bytes;
 }
 
 }  // namespace

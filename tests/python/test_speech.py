@@ -146,7 +146,7 @@ def test_any_format_rate_and_layout_gives_the_same(recognizer, seven, tmp_path):
         found = recognizer.recognize(sound)[0]
         assert (found.text, found.score) == ("seven", pytest.approx(expected.score, rel=0.02))
     for subtype in ("ULAW", "IMA_ADPCM", "PCM_U8"):
-        soundfile.write(tmp_path / "e.wav", samples, rate, subtype)
+        soundfile.write(tmp_path / "e.wav", np.c_[samples, samples], rate, subtype)
         assert recognizer.predict([tmp_path / "e.wav"]) == ["seven"]
 
 
