@@ -187,6 +187,21 @@ def test_concurrent_calls_share_the_factors_of_a_large_mixture():
     assert_safe_at_once(model, answers, [rows, rows.astype("f4"), rows[:7], rows[:7].astype("f4")])
 
 
+def test_concurrent_calls_on_one_tagger_and_its_input_method():
+    rng = np.random.default_rng(0)
+    syllables, characters = np.array(["ni", "hao", "ma", "ni", "hao"]), np.array(list("你好吗泥号"))
+    picks = [rng.integers(5, size=rng.integers(1, 30)) for _ in range(900)]
+    texts = [syllables[pick].tolist() for pick in picks]
+    tagger = covey.tagging.Tagger().fit(texts, [characters[pick].tolist() for pick in picks])
+
+    def work(models, some):
+        tagger, pinyin = models
+        return tagger.predict(some), [pinyin.candidates("".join(text)) for text in some[:30]]
+
+    models = tagger, covey.tagging.Pinyin(tagger)
+    assert_safe_at_once(models, work, [texts[:1], texts[:400], texts[400:]])
+
+
 def test_concurrent_fits_of_clones(estimator, rows):
     assert_safe_at_once(estimator, lambda e, x: answers(clone(e).fit(x), x), [rows, rows[::-1]])
 
