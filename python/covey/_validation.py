@@ -59,7 +59,7 @@ class ParameterError(ValueError, TypeError):
     """A parameter has the wrong type, or is not one of its choices."""
 
 
-def as_dense(X: ArrayLike, estimator: Any = None, *, reset: bool = False) -> Floats:
+def as_dense(X: Any, estimator: Any = None, *, reset: bool = False) -> Floats:
     """``X`` as a C-contiguous float32 or float64 matrix, copied only if it is not one.
 
     With an estimator, records (``reset``) or checks the count and the names of the columns.
@@ -119,9 +119,8 @@ def unmasked(X: Any) -> Any:
     if not isinstance(X, np.ma.MaskedArray):
         return X
     kind = X.dtype.kind
-    return X.astype(X.dtype if kind == "f" else np.float64 if kind in "biu" else object).filled(
-        np.nan
-    )
+    dtype = X.dtype if kind == "f" else np.dtype(np.float64 if kind in "biu" else object)
+    return np.ma.filled(X.astype(dtype), np.nan)
 
 
 def _checked(X: Any, estimator: Any, reset: bool, accept_sparse: str | bool) -> Any:

@@ -161,7 +161,7 @@ class BaseMixture(DensityMixin, BaseEstimator):
 
     def _fit_options(self, d: int) -> tuple[_core.MixtureOptions, bool]:
         """Also says whether there are counts or types to choose from."""
-        vars(self).pop("candidates_", None)
+        self.__dict__.pop("candidates_", None)
         options = self._options()
         options.seed = as_seed(self.random_state)
         counts, types = self._counts(), self._covariance_types()
