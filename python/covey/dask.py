@@ -23,7 +23,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -144,13 +144,38 @@ class _Partitions:
         return self._blocks.sum(_examples, partial(_parts.joined_examples, family), family)
 
     def runner(self, family: Family) -> Runner:
-        shared, prepare = _constant(family), delayed(_part)
-        parts = [prepare(shared, block, i) for i, block in enumerate(self._blocks.items)]
+        shared, prepare, parts = _constant(family), delayed(_part), []
+        homes = self._homes()
+        for number, block in enumerate(self._blocks.items):
+            with dask.annotate(**homes.get(number, {})):
+                parts.append(prepare(shared, block, number))
         given = family.estimator.n_threads
         run = partial(_run, 1 if given is None else as_threads(given), self._persist)
         runner = partial(_Items(parts, self._persist).sum, run, _add)
         del self._blocks  # so that the workers free those that had to be converted
         return runner
+
+    def _homes(self) -> dict[int, dict[str, Any]]:
+        """Where to keep each part: where it is, unless that worker has more than its share.
+
+        Dask runs a task where its data lies, so an uneven spread would slow down every pass.
+        """
+        client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
+        if not self._persist or not hasattr(client, "who_has"):
+            return {}
+        sizes = self._blocks.sum(_sizes, _joined, None)
+        holders, threads = client.who_has(client.futures_of(self._blocks.items)), client.nthreads()
+        room = {worker: sum(sizes) * n / sum(threads.values()) for worker, n in threads.items()}
+        homes: dict[int, Any] = dict.fromkeys(np.argsort(sizes)[::-1].tolist() if room else [])
+        for number in homes:
+            held = holders.get(self._blocks.items[number].key, ())
+            homes[number] = next((w for w in held if room.get(w, 0) > sizes[number] / 2), None)
+            if homes[number] is not None:
+                room[homes[number]] -= sizes[number]
+        for number in (number for number, home in homes.items() if home is None):
+            homes[number] = max(room, key=room.__getitem__)
+            room[homes[number]] -= sizes[number]
+        return {i: {"workers": [home], "allow_other_workers": True} for i, home in homes.items()}
 
 
 def _constant(value: Any) -> Delayed:
@@ -168,6 +193,14 @@ def _in_partition(number: int) -> AbstractContextManager[None]:
 def _examples(family: Family, block: Block, number: int) -> Any:
     with _in_partition(number):
         return family.examples(block.rows) if len(block.rows) else None
+
+
+def _sizes(_: None, block: Block, _number: int) -> list[int]:
+    return [len(block.rows)]
+
+
+def _joined(lists: list[list[int]]) -> list[int]:
+    return list(chain.from_iterable(lists))
 
 
 def _part(family: Family, block: Block, number: int) -> Part | None:
