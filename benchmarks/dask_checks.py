@@ -57,7 +57,7 @@ def against_dask_ml(only: list[str]) -> None:
 
     shapes = {
         "narrow": (8, 1_000_000, 16, np.float64, 8),
-        "many": (100, 200_000, 39, np.float32, 64),
+        "many": (100, 300_000, 39, np.float32, 256),
     }
     with cluster_of(2) as client:
         warm = spread(client, overlapping(2, 1000, 3), 4)
@@ -72,7 +72,7 @@ def against_dask_ml(only: list[str]) -> None:
             for task, options in [
                 ("default fit", {"random_state": 0}),
                 ("10 iterations", same_start),
-            ]:
+            ][k > 50 :]:  # with many clusters, dask-ml's seeding takes minutes
                 own = timed(lambda: covey.dask.fit(KMeans(k, **options), array))  # noqa: B023
                 peer = timed(lambda: PeerKMeans(k, **options).fit(array))  # noqa: B023
                 line = f"{rows} x {cols}, k={k}, {task}:"
@@ -109,9 +109,9 @@ def started(family: str, share: float) -> tuple[Any, Any, dict[str, Any], str]:
     """An estimator with a whole start, rows, further arguments, and its parameter of iterations."""
     if family == "kmeans":
         X = np.random.default_rng(0).random((int(2_000_000 * share), 64), np.float32)
-        return KMeans(2048, init=X[:2048].copy(), tol=0), X, {}, "max_iter"
+        return KMeans(3072, init=X[:3072].copy(), tol=0), X, {}, "max_iter"
     if family == "mixture":
-        X = overlapping(64, int(1_200_000 * share), 32)
+        X = overlapping(64, int(900_000 * share), 32)
         mixture = GaussianMixture(128, max_iter=1, n_init=1, random_state=0).fit(X[:30_000])
         return mixture.set_params(warm_start=True, tol=0), X, {}, "max_iter"
     X = overlapping(64, int(1_200_000 * share) // 4000 * 4000, 13)
@@ -120,20 +120,20 @@ def started(family: str, share: float) -> tuple[Any, Any, dict[str, Any], str]:
 
 
 def iteration_cost(only: list[str], workers: int, partitions: int, share: float) -> None:
-    """Iterations 2 to 4 from the same start, with as many threads in memory as there are workers."""
+    """Iterations 2 and 3 from the same start, with as many threads in memory as there are workers."""
     with cluster_of(workers) as client:
         for family in only or ("kmeans", "mixture", "hmm"):
             estimator, X, arguments, limit = started(family, share)
             seconds = []
-            for count in (1, 4):
+            for count in (1, 3):
                 local = copy.deepcopy(estimator).set_params(n_threads=workers, **{limit: count})
                 seconds.append(timed(lambda: local.fit(X, **arguments))[0])  # noqa: B023
             array = spread(client, X, partitions)
             with recorded_passes() as passes:
-                covey.dask.fit(estimator.set_params(**{limit: 4}), array, **arguments)
+                covey.dask.fit(estimator.set_params(**{limit: 3}), array, **arguments)
             own, (remote, task, result) = (
-                (seconds[1] - seconds[0]) / 3,
-                np.mean(passes[-3:], axis=0),
+                (seconds[1] - seconds[0]) / 2,
+                np.mean(passes[-2:], axis=0),
             )
             print(
                 f"{family}, {X.shape[0]} x {X.shape[1]}, {workers} workers, {partitions} partitions:"

@@ -99,7 +99,11 @@ class Family:
         """A ``seed`` replaces the estimator's."""
         raise NotImplementedError
 
-    def _weighted(self, rows: NDArray[Any], block: Block) -> Part:
+    def _weighted(self, block: Block, convert: Callable[[Any], NDArray[Any]]) -> Part:
+        # The extension converts integers itself, and only in the passes that read them.
+        plain = isinstance(block.rows, np.ndarray) and block.rows.ndim == 2 and not self.has_symbols
+        integers = plain and block.rows.dtype.kind in "iu" and not np.ma.is_masked(block.rows)
+        rows = as_numbers(block.rows) if integers else convert(block.rows)
         return Part(rows, weights=as_weights(block.weights, len(rows)))
 
     def _threads(self) -> int:
@@ -111,7 +115,7 @@ class _KMeans(Family):
         self._dtype = as_dense(examples, self.estimator, reset=True).dtype
 
     def part(self, block: Block) -> Part:
-        return self._weighted(as_dense(block.rows, self.estimator), block)
+        return self._weighted(block, lambda rows: as_dense(rows, self.estimator))
 
     def fit(self, run: Runner, parts: _core.PartsOptions, seed: int | None) -> None:
         if callable(self.estimator.init):
@@ -130,7 +134,7 @@ class _Mixture(Family):
         self.estimator._rows(examples, reset=not self.estimator._resumes())
 
     def part(self, block: Block) -> Part:
-        return self._weighted(self.estimator._rows(block.rows), block)
+        return self._weighted(block, self.estimator._rows)
 
     def fit(self, run: Runner, parts: _core.PartsOptions, seed: int | None) -> None:
         options, choosing = self.estimator._fit_options(self.estimator.n_features_in_)

@@ -31,6 +31,7 @@ import numpy as np
 try:
     import dask
     import dask.array as da
+    import dask.threaded
     from dask.delayed import Delayed, delayed
     from dask.highlevelgraph import HighLevelGraph
     from dask.utils import ensure_dict
@@ -43,6 +44,8 @@ from covey._validation import ParameterError, as_threads
 from covey.hmm._sequences import as_lengths
 
 __all__ = ["fit", "predict"]
+
+_SMALL_BYTES = 1 << 16
 
 
 def fit(
@@ -117,20 +120,25 @@ class _Items:
 
     def sum(self, leaf: Callable[..., Any], add: Callable[..., Any], shared: Any) -> Any:
         """Computes ``leaf(shared, item, number)`` for each, and ``add`` along the fixed tree."""
-        token = uuid.uuid4().hex
-        graph = self._graph | {f"covey-task-{token}": shared}
+        token, graph = uuid.uuid4().hex, dict(self._graph)
 
-        def new_key(name: str, *task: Any) -> tuple[str, int]:
+        def new_key(name: str, task: Any) -> tuple[str, int]:
             key = (f"covey-{name}-{token}", len(graph))
             graph[key] = task
             return key
 
+        # What is small rides with each task, and its last sum is taken here: two round trips less.
+        small = isinstance(shared, bytes) and len(shared) < _SMALL_BYTES
+        start = (partial(leaf, shared),) if small else (leaf, new_key("task", shared))
         root = _parts.sum_tree(
             range(len(self.items)),
-            lambda i: new_key("part", leaf, f"covey-task-{token}", self.items[i].key, i),
-            lambda keys: new_key("sum", add, keys),
+            lambda i: new_key("part", (*start, self.items[i].key, i)),
+            lambda keys: new_key("sum", (add, keys)),
         )
-        return Delayed(root, graph).compute(optimize_graph=False)
+        get = dask.base.get_scheduler() or dask.threaded.get
+        if small and len(self.items) > 1:
+            return add(list(get(graph, graph.pop(root)[1])))
+        return get(graph, root)
 
 
 class _Partitions:
@@ -141,7 +149,8 @@ class _Partitions:
         self._blocks = _Items(blocks, persist)
 
     def examples(self, family: Family) -> Any:
-        return self._blocks.sum(_examples, partial(_parts.joined_examples, family), family)
+        self._sizes, examples = self._blocks.sum(_survey, partial(_join_surveys, family), family)
+        return examples
 
     def runner(self, family: Family) -> Runner:
         shared, prepare, parts = _constant(family), delayed(_part), []
@@ -163,7 +172,7 @@ class _Partitions:
         client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
         if not self._persist or not hasattr(client, "who_has"):
             return {}
-        sizes = self._blocks.sum(_sizes, _joined, None)
+        sizes = self._sizes
         holders, threads = client.who_has(client.futures_of(self._blocks.items)), client.nthreads()
         room = {worker: sum(sizes) * n / sum(threads.values()) for worker, n in threads.items()}
         homes: dict[int, Any] = dict.fromkeys(np.argsort(sizes)[::-1].tolist() if room else [])
@@ -190,17 +199,15 @@ def _in_partition(number: int) -> AbstractContextManager[None]:
     return _parts.located(lambda message: f"partition {number}: {message}")
 
 
-def _examples(family: Family, block: Block, number: int) -> Any:
+def _survey(family: Family, block: Block, number: int) -> tuple[list[int], Any]:
+    """The sizes of the partitions, and examples of their rows."""
     with _in_partition(number):
-        return family.examples(block.rows) if len(block.rows) else None
+        return [len(block.rows)], family.examples(block.rows) if len(block.rows) else None
 
 
-def _sizes(_: None, block: Block, _number: int) -> list[int]:
-    return [len(block.rows)]
-
-
-def _joined(lists: list[list[int]]) -> list[int]:
-    return list(chain.from_iterable(lists))
+def _join_surveys(family: Family, surveys: list[tuple[list[int], Any]]) -> tuple[list[int], Any]:
+    sizes, examples = zip(*surveys, strict=True)
+    return list(chain.from_iterable(sizes)), _parts.joined_examples(family, examples)
 
 
 def _part(family: Family, block: Block, number: int) -> Part | None:
