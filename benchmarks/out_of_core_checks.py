@@ -10,11 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
 
 from covey import outofcore
 from covey.cluster import KMeans
@@ -166,6 +168,7 @@ def main() -> None:
     parser.add_argument("check", choices=["cap", "64-bit", "quality"])
     parser.add_argument("--cap", type=int, default=384, help="in MiB")
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", ConvergenceWarning)
     with tempfile.TemporaryDirectory() as folder:
         if arguments.check == "cap":
             under_a_cap(Path(folder), arguments.cap)

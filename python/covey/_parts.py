@@ -177,7 +177,12 @@ class _CategoricalHmm(_Hmm):
         if holds_text(values):
             return _with_every_value(rows)
         numbers = as_numbers(values).reshape(len(values), -1)[:, 0]
-        return take(rows, [int((numbers == np.fmax.reduce(numbers)).argmax())])
+        # The largest symbol, sought in runs since one sequence may be larger than memory.
+        largest = np.fmax.reduce(numbers)
+        for first in range(0, len(numbers), _core.PART_VALUES):
+            for place in np.flatnonzero(numbers[first : first + _core.PART_VALUES] == largest):
+                return take(rows, [first + place])
+        return take(rows, [0])
 
 
 def family_of(estimator: Any) -> Family:
