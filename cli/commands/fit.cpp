@@ -7,6 +7,7 @@
 #include "io/text.h"
 #include "method.h"
 #include "outputs.h"
+#include "shards.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -52,6 +53,7 @@ class FitCommand {
     const std::vector<std::string> paths = {model_path_, labels_path_, report_path_,
                                             request_.parts.checkpoint, json_ ? "-" : ""};
     check_outputs(paths, arguments_.paths());
+    if (!labels_path_.empty()) check_same_columns(arguments_);
     arguments_.out_of_core |= !request_.parts.checkpoint.empty();
     if (scale_ != kAutoScale) arguments_.scale = static_cast<ScalingKind>(scale_);
     request_.report = !report_path_.empty();

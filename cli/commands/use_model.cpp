@@ -3,6 +3,7 @@
 #include "io/text.h"
 #include "method.h"
 #include "outputs.h"
+#include "shards.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -59,6 +60,7 @@ class RowResults {
     std::vector<std::string> inputs = data.paths();
     inputs.push_back(model.path());
     check_outputs({path_, labels_path_, json ? "-" : ""}, inputs);
+    if (!labels_path_.empty()) check_same_columns(data);
   }
 
   /// Takes the results for all the data, or for each piece of it in turn.

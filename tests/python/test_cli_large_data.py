@@ -72,6 +72,19 @@ def test_shards_in_pieces_give_what_the_whole_table_gives(cli, tmp_path, method,
     assert np.bincount(labels.astype(int), minlength=3).tolist() == found["sizes"]
 
 
+def test_shards_with_columns_in_another_order(cli, tmp_path):
+    TABLE[:3000].to_csv(tmp_path / "1.csv", index=False)
+    TABLE[3000:].iloc[:, ::-1].to_csv(tmp_path / "2.csv", index=False, sep=";")
+    TABLE.to_csv(tmp_path / "all.csv", index=False)
+    fit, shards = ["fit", "kmeans", "-k", 3, "-o", "m.json"], ["1.csv", "2.csv"]
+    cli(*fit, *shards)
+    assert cli("predict", "m.json", *shards).stdout == cli("predict", "m.json", "all.csv").stdout
+    for command in (fit, ["predict", "m.json"], ["score", "m.json"]):
+        error = cli(*command, *shards, "--labels", "out.csv", status=1).stderr
+        assert "2.csv has the columns word, y, x" in error
+    assert not (tmp_path / "out.csv").exists()
+
+
 def test_arrays_in_parts(cli, tmp_path):
     X = TABLE[["x", "y"]].to_numpy(np.float32) / np.float32([1, 1000])
     np.save(tmp_path / "gaps.npy", X)
