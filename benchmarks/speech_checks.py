@@ -34,7 +34,7 @@ def on_strings(recognizer: Recognizer, digits: list[Digit], style: str) -> Evalu
         chosen = [pool[i] for i in rng.integers(len(pool), size=rng.integers(3, 8))]
         longest_pause = RATE // 2 if "pauses" in style else 0
         sound = np.concatenate(
-            [np.pad(d.samples / 32768, (0, rng.integers(longest_pause + 1))) for d in chosen]
+            [np.pad(d.samples / 32768, (0, int(rng.integers(longest_pause + 1)))) for d in chosen]
         )
         if "noise" in style:  # white, 40 dB below the largest sample
             sound += 0.01 * abs(sound).max() * rng.standard_normal(len(sound))

@@ -43,7 +43,7 @@ def fit_words(library: str, data: Data, iterations: int, **options: Any) -> Call
 
     logging.disable()
     module = importlib.import_module(library)
-    shape = {"n_components": STATES, "n_mix": MIX, "covariance_type": "diag"}
+    shape: Data = {"n_components": STATES, "n_mix": MIX, "covariance_type": "diag"}
     sequences = [sequences_of(data, word) for word in WORDS]
     starts = [
         GMMHMM(**shape, topology="left_to_right", n_iter=1, n_init=1, random_state=0).fit(*own)

@@ -131,6 +131,7 @@ std::vector<bool> loud_frames(const Spectrogram& spectrogram) {
     }
   }
   std::vector<bool> loud;
+  loud.reserve(spectrogram.levels.size());
   for (const float level : spectrogram.levels) loud.push_back(level >= threshold);
   return loud;
 }

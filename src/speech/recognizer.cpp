@@ -15,7 +15,7 @@ struct Recognizer::Prepared {
         network(model.words, model.silence, model.word_penalty) {}
 
   Matrix<float> features(const Audio& audio, const Executor& executor) const {
-    const double longest = front_end.step() * (kMostCells / network.n_states());
+    const double longest = front_end.time(kMostCells / network.n_states());
     require<DataError>(
         audio.sample_rate <= 0 || audio.samples.size() <= longest * audio.sample_rate,
         "{} is too long: with this model the limit is {:.0f} s; cut it at pauses", audio.name,

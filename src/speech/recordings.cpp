@@ -1,5 +1,6 @@
 #include "speech/recordings.h"
 
+#include <cmath>
 #include <filesystem>
 #include <mutex>
 #include <numeric>
@@ -16,7 +17,7 @@ constexpr Index kMostProblemsShown = 10;
 /// Whether the level stays within 2 dB, from one tenth of a second to any other, for half a second
 /// or more. No word does.
 bool is_steady(const Spectrogram& spectrogram, double step) {
-  const auto width = std::max<Index>(1, static_cast<Index>(0.1 / step + 0.5));
+  const auto width = std::max<Index>(1, std::lround(0.1 / step));
   std::vector<float> blocks;
   for (Index t = 0; t + width <= spectrogram.n_frames(); t += width) {
     blocks.push_back(std::reduce(&spectrogram.levels[t], &spectrogram.levels[t] + width));

@@ -101,14 +101,15 @@ def feature_options(rate: int | None, changes: Mapping[str, Any]) -> _core.MfccO
     for name in changes.keys() - _FEATURES.keys():
         one_of("an option of the features", name, _FEATURES)
     given = _FEATURES | dict(changes)
+    sizes: dict[str, Any] = {name: as_float(name, given[name]) for name in _REALS}
+    sizes |= {name: as_int(name, given[name]) for name in _COUNTS}
     high = given["high_frequency"]
     return _core.MfccOptions(
         sample_rate=None if rate is None else as_int("resample_to", rate),
         high_frequency=None if high is None else as_float("high_frequency", high),
         normalization=as_choice("normalization", given["normalization"], _core.Normalization),
         trim=bool(given["trim"]),
-        **{name: as_float(name, given[name]) for name in _REALS},
-        **{name: as_int(name, given[name]) for name in _COUNTS},
+        **sizes,
     )
 
 
