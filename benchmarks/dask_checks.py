@@ -1,4 +1,4 @@
-"""covey.dask on local clusters of one-thread workers: against dask-ml, memory and the cost model."""
+"""covey.dask on local clusters of one-thread workers: its time, and that of dask-ml."""
 
 from __future__ import annotations
 
@@ -55,7 +55,8 @@ def against_dask_ml(only: list[str]) -> None:
     """Default fits, and ten iterations from one start. Both SSEs are measured by covey."""
     from dask_ml.cluster import KMeans as PeerKMeans
 
-    shapes = {
+    options: dict[str, Any]
+    shapes: dict[str, Any] = {
         "narrow": (8, 1_000_000, 16, np.float64, 8),
         "many": (100, 300_000, 39, np.float32, 256),
     }
@@ -68,7 +69,7 @@ def against_dask_ml(only: list[str]) -> None:
                 continue
             X = overlapping(groups, rows, cols, dtype)
             array, judge = spread(client, X, 4), KMeans(k)
-            same_start = {"init": distinct_rows(X, k), "max_iter": 10, "tol": 0}
+            same_start: dict[str, Any] = {"init": distinct_rows(X, k), "max_iter": 10, "tol": 0}
             for task, options in [
                 ("default fit", {"random_state": 0}),
                 ("10 iterations", same_start),
@@ -120,7 +121,7 @@ def started(family: str, share: float) -> tuple[Any, Any, dict[str, Any], str]:
 
 
 def iteration_cost(only: list[str], workers: int, partitions: int, share: float) -> None:
-    """Iterations 2 and 3 from the same start, with as many threads in memory as there are workers."""
+    """Iterations 2 and 3 from the same start, against as many threads in memory."""
     with cluster_of(workers) as client:
         for family in only or ("kmeans", "mixture", "hmm"):
             estimator, X, arguments, limit = started(family, share)
@@ -136,7 +137,7 @@ def iteration_cost(only: list[str], workers: int, partitions: int, share: float)
                 np.mean(passes[-2:], axis=0),
             )
             print(
-                f"{family}, {X.shape[0]} x {X.shape[1]}, {workers} workers, {partitions} partitions:"
+                f"{family}, {X.shape[0]} x {X.shape[1]}, W={workers}, P={partitions}:"
                 f" {remote:.3f} s an iteration, {own:.3f} s in memory: {remote / own:.2f}x;"
                 f" task {task:.0f} bytes, result {result:.0f} bytes",
                 flush=True,

@@ -57,11 +57,9 @@ def run_capped(name: str, command: list[Any], cap: int, limit: int) -> str:
 
 
 def under_a_cap(folder: Path, cap: int) -> None:
-    """The command under `ulimit -v`, which counts mapped files too, and Python under `ulimit -d`."""
-    rng, centers = (
-        np.random.default_rng(0),
-        3 * np.random.default_rng(1).normal(size=(GROUPS, COLS)),
-    )
+    """The command under `ulimit -v`, which counts mapped files, and Python under `ulimit -d`."""
+    rng = np.random.default_rng(0)
+    centers = 3 * np.random.default_rng(1).normal(size=(GROUPS, COLS))
     block = centers[rng.integers(GROUPS, size=1 << 10).repeat(64)] + rng.normal(
         size=(1 << 16, COLS)
     )
@@ -91,7 +89,8 @@ def under_a_cap(folder: Path, cap: int) -> None:
     ]:
         code = (
             "import numpy as np; from covey import outofcore; from covey.cluster import KMeans; "
-            f"from covey.hmm import GaussianHMM; path, lengths = {str(array)!r}, [1024] * {count * 64}; "
+            "from covey.hmm import GaussianHMM; "
+            f"path, lengths = {str(array)!r}, [1024] * {count * 64}; "
         )
         run_capped(name, [sys.executable, "-c", code + call], cap, resource.RLIMIT_DATA)
 
@@ -106,8 +105,8 @@ def check(name: str, right: bool, start: float) -> None:
 
 def beyond_32_bits(folder: Path) -> None:
     """Bytes with known answers, in which the rows that decide them lie beyond value 2^31."""
-    path, block, count = folder / "bytes.npy", np.tile(np.uint8([0, 2]), 1 << 23), 128
-    tail = np.tile(np.uint8([99, 103]), 1 << 12)
+    path, block, count = folder / "bytes.npy", np.tile(np.array([0, 2], np.uint8), 1 << 23), 128
+    tail = np.tile(np.array([99, 103], np.uint8), 1 << 12)
     values = count * len(block) + len(tail)
     write_array(path, [*[block] * count, tail], (values // 64, 64), np.uint8)
     rows, far = np.array([block[:64], tail[:64]], float), len(tail) // 64
@@ -139,6 +138,8 @@ def beyond_32_bits(folder: Path) -> None:
 
 def quality() -> None:
     """How far a default fit in parts ends above the default fit in memory."""
+    estimator: Any
+    arguments: dict[str, Any]
     for estimator, groups, rows, cols in [
         (KMeans(8), 8, 1_000_000, 16),
         (KMeans(100), 100, 400_000, 2),

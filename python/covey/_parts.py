@@ -124,7 +124,9 @@ class _KMeans(Family):
         options.seed = options.seed if seed is None else seed
         sse, model, summary = _core.fit_kmeans_in_parts(run, options, parts, self._threads())
         vars(self.estimator).pop("labels_", None)
-        self.estimator._take_fit(sse, model, summary, self._dtype)
+        # Only the first part's type is known here, and a later one may be wider.
+        fits = np.array_equal(model.centers.astype(self._dtype), model.centers)
+        self.estimator._take_fit(sse, model, summary, self._dtype if fits else np.float64)
         if self.estimator.verbose:
             self.estimator._print_history()
 

@@ -42,7 +42,7 @@ Cutter::Cutter(InputFile file, const TableOptions& options, Index bytes)
 bool Cutter::fill(Index size) {
   const Index before = std::ssize(text_);
   if (before >= size) return true;
-  text_.resize(size);
+  text_.resize(std::min(size, before + file_.max_size()));
   text_.resize(before + file_.read(std::span(text_).subspan(before)));
   return std::ssize(text_) == size;
 }

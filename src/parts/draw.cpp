@@ -122,10 +122,14 @@ Sample DrawByMisfit::operator()(const Job& job) const {
     if (weight == 0) continue;
     const double chance =
         least_chance + weight * (group_rates[judged.groups[i]] + misfit_rate * judged.misfits[i]);
-    if (chance < 0.5 && (due -= chance) > 0) continue;
-    if (chance < 0.5) due += 0.5 + random.uniform();
+    const bool certain = chance >= 0.5;  // since no gap is shorter
+    if (!certain) {
+      due -= chance;
+      if (due > 0) continue;
+      due += 0.5 + random.uniform();
+    }
     sample.append(job.part, {i, i + 1});
-    sample.weights.push_back(chance < 0.5 ? weight / chance : weight);
+    sample.weights.push_back(certain ? weight : weight / chance);
   }
   return sample;
 }

@@ -28,9 +28,9 @@ class CachedParts : public Parts {
       : parts_(whole, part_values), caches_(parts_.places().size()) {}
 
   std::string run(const std::string& task, const Execution& execution) override {
-    std::vector<std::string> results;
+    std::vector<std::string> results(caches_.size());
     for (Index p = 0; p < std::ssize(caches_); ++p) {
-      results.push_back(run_task(task, parts_.read(p), p, &caches_[p], execution));
+      results[p] = run_task(task, parts_.read(p), p, &caches_[p], execution);
     }
     return add_results(results);
   }
