@@ -29,7 +29,7 @@ using Run = std::function<double()>;
 using Runs = std::map<std::string, Run>;
 
 template <class Call>
-Run unjudged(Call call) {
+Run unjudged(const Call& call) {
   return [call] {
     call();
     return std::nan("");
@@ -77,8 +77,8 @@ struct Job {
 };
 
 /// What every model has. `read` takes it out of a file, and `label` predicts.
-template <class Read, class Label>
-Runs common_runs(const Job& job, Read read, Label label) {
+template <class Read, class Predict>
+Runs common_runs(const Job& job, Read read, const Predict& label) {
   const auto model = read(job.file);
   const auto save = [&job, model] {
     if constexpr (requires { to_model_file(model); }) {

@@ -23,6 +23,8 @@ FAMILIES = {
     "Hierarchical": ("tree",),
     "Spectral": ("spectral",),
 }
+#: Multiply-adds in one instruction, relative to float32.
+LANES = {"int16": 2, "float32": 1, "float64": 0.5}
 FILES = ("save", "load", "report")
 
 
@@ -165,9 +167,9 @@ def shares_of_peak(results: Results) -> str:
 
     def row(kernel: peak.Kernel) -> list[str]:
         reached = kernel.per_row * kernel.shape.rows / results.timed(kernel.name)["covey"].seconds
-        most = rate("P-memory") if kernel.reads else rate("P-arithmetic")
-        most /= 1 if kernel.reads or kernel.shape.dtype == "float32" else 2
-        unit = "GB/s" if kernel.reads else "GFLOP/s"
+        reads = kernel.unit == "bytes"
+        most = rate("P-memory") if reads else rate("P-arithmetic") * LANES[kernel.unit]
+        unit = "GB/s" if reads else f"G {kernel.unit} operations/s"
         work = re.sub(r", [a-z_]{2,}=.*", "", results.work[kernel.name])
         rates = f"{reached / 1e9:.0f} of {most:.0f} {unit}"
         return [kernel.title, work, rates, f"{reached / 1e9 / most:.0%}"]

@@ -21,7 +21,8 @@ class Kernel(NamedTuple):
     shape: Shape
     #: The plain method's work for each row: bytes read, or two for each multiply-add.
     per_row: float
-    reads: bool = False
+    #: "bytes", or the type that the kernel multiplies.
+    unit: str
 
 
 KERNELS = [
@@ -31,6 +32,7 @@ KERNELS = [
         "predict",
         Shape("kmeans", 200_000, 16, 256, F32),
         2 * 16 * 256,
+        "int16",
     ),
     Kernel(
         "P-few-centres",
@@ -38,7 +40,7 @@ KERNELS = [
         "predict",
         Shape("kmeans", 1_000_000, 32, 4),
         8 * 32,
-        reads=True,
+        "bytes",
     ),
     Kernel(
         "P-distances",
@@ -46,6 +48,7 @@ KERNELS = [
         "silhouette",
         Shape("metrics", 8_000, 128, 10, F32),
         2 * 128 * 8_000,
+        F32,
     ),
     Kernel(
         "P-diagonal",
@@ -53,6 +56,7 @@ KERNELS = [
         "score",
         Shape("mixture", 100_000, 39, 256, F32, options={"kind": "diag"}),
         4 * 39 * 256,
+        F32,
     ),
     Kernel(
         "P-full",
@@ -60,6 +64,7 @@ KERNELS = [
         "score",
         Shape("mixture", 50_000, 64, 8, options={"kind": "full"}),
         64 * (64 + 3) * 8,
+        "float64",
     ),
     Kernel(
         "P-forward",
@@ -67,6 +72,7 @@ KERNELS = [
         "score",
         Shape("hmm", 100_000, 100, 64, options={"kind": "categorical", "length": 500}),
         2 * 64 * 64,
+        "float64",
     ),
 ]
 
