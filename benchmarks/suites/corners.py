@@ -38,7 +38,7 @@ CASES = [
     case("C-average-small", "linkage", tree(1_000, 10, "average")),
     case("C-centroid-given", "linkage", tree(6_000, 16, "centroid", given=True)),
     case("C-single-100k", "linkage", tree(100_000, 3, "single")),
-    case("C-single-1M", "linkage", tree(1_000_000, 3, "single")),
+    case("C-single-1M", "linkage", tree(1_000_000, 3, "single"), patience=2),
     case("C-ward-1M", "fit", tree(1_000_000, 3, "ward")),
     case(
         "C-spectral-500k",
