@@ -19,7 +19,7 @@ from harness import Case, Command, Contender, Data
 from shapes import Shape, case
 
 SEED = int(os.environ.get("COVEY_SHAPES_SEED", "1"))
-PATIENCE = 0.3
+PATIENCE = 0.2
 SIZES = ("tiny", "usual", "large")
 
 FILES = "save load report"
