@@ -13,7 +13,7 @@ MARKS = {
     "usual": ("#0072B2", "o", 0),
     "large": ("#009E73", "s", 0.22),
 }
-TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
+TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 1000)
 
 
 def draw_chart(ratios: Mapping[str, float | None], goal: float, path: Path) -> None:
