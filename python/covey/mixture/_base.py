@@ -141,7 +141,7 @@ class BaseMixture(DensityMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the model. NaN is a missing value, and a weight of w counts as w copies of a row."""
-        if is_too_large(X):
+        if is_too_large(X) and len(self._counts()) == len(self._covariance_types()) == 1:
             return covey.outofcore.fit(self, X, sample_weight=sample_weight)
         with unchanged_on_error(self):
             rows = self._rows(X, reset=not self._resumes())
