@@ -21,7 +21,7 @@ from __future__ import annotations
 import copy
 import uuid
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
@@ -80,7 +80,8 @@ def fit(
     """
     _parts.family_of(estimator)
     blocks = _blocks(estimator, X, lengths, sequence, sample_weight)
-    return _parts.fit(estimator, _Partitions(blocks, persist), checkpoint, sample_rows)
+    with closing(_Partitions(blocks, persist)) as partitions:
+        return _parts.fit(estimator, partitions, checkpoint, sample_rows)
 
 
 def predict(estimator: Any, X: Any, lengths: Any = None, *, sequence: str | None = None) -> Any:
@@ -117,6 +118,13 @@ class _Items:
         self.items = list(dask.persist(*items)) if persist else items
         graphs = (item.__dask_graph__() for item in self.items)
         self._graph = ensure_dict(HighLevelGraph.merge(*graphs))
+        client = _client() if persist else None
+        self.futures = client.futures_of(self.items) if client else []
+
+    def release(self) -> None:
+        """Lets the workers free the values, even while a traceback refers to this."""
+        for future in self.futures:
+            future.release()
 
     def sum(self, leaf: Callable[..., Any], add: Callable[..., Any], shared: Any) -> Any:
         """Computes ``leaf(shared, item, number)`` for each, and ``add`` along the fixed tree."""
@@ -146,7 +154,10 @@ class _Partitions:
 
     def __init__(self, blocks: list[Delayed], persist: bool) -> None:
         self._persist = persist
-        self._blocks = _Items(blocks, persist)
+        self._blocks = self._held = _Items(blocks, persist)
+
+    def close(self) -> None:
+        self._held.release()
 
     def examples(self, family: Family) -> Any:
         self._sizes, examples = self._blocks.sum(_survey, partial(_join_surveys, family), family)
@@ -160,20 +171,19 @@ class _Partitions:
                 parts.append(prepare(shared, block, number))
         given = family.estimator.n_threads
         run = partial(_run, 1 if given is None else as_threads(given), self._persist)
-        runner = partial(_Items(parts, self._persist).sum, run, _add)
-        del self._blocks  # so that the workers free those that had to be converted
-        return runner
+        self._held = _Items(parts, self._persist)
+        self._blocks.release()  # which frees those that had to be converted
+        return partial(self._held.sum, run, _add)
 
     def _homes(self) -> dict[int, dict[str, Any]]:
         """Where to keep each part: where it is, unless that worker has more than its share.
 
         Dask runs a task where its data lies, so an uneven spread would slow down every pass.
         """
-        client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
-        if not self._persist or not hasattr(client, "who_has"):
+        if not self._blocks.futures:
             return {}
-        sizes = self._sizes
-        holders, threads = client.who_has(client.futures_of(self._blocks.items)), client.nthreads()
+        sizes, client = self._sizes, _client()
+        holders, threads = client.who_has(self._blocks.futures), client.nthreads()
         room = {worker: sum(sizes) * n / sum(threads.values()) for worker, n in threads.items()}
         homes: dict[int, Any] = dict.fromkeys(np.argsort(sizes)[::-1].tolist() if room else [])
         for number in homes:
@@ -185,6 +195,12 @@ class _Partitions:
             homes[number] = max(room, key=room.__getitem__)
             room[homes[number]] -= sizes[number]
         return {i: {"workers": [home], "allow_other_workers": True} for i, home in homes.items()}
+
+
+def _client() -> Any:
+    """The ``distributed.Client`` that runs the work, if one does."""
+    owner = getattr(dask.base.get_scheduler(), "__self__", None)
+    return owner if hasattr(owner, "who_has") else None
 
 
 def _constant(value: Any) -> Delayed:

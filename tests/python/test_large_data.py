@@ -1,6 +1,7 @@
 """covey.outofcore and covey.dask against the same fits in memory."""
 
 import copy
+import gc
 import itertools
 import os
 import pickle
@@ -331,13 +332,23 @@ def test_every_form_of_sequences(client):
         covey.dask.fit(hmm, chunked(POINTS))
 
 
+def wait_until_nothing_is_held(client):
+    gc.collect()  # for what earlier tests left
+    deadline = time.monotonic() + 60
+    while any(client.has_what().values()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 @pytest.mark.parametrize("estimator", [KMeans(3), GaussianMixture(3), GaussianHMM(3)], ids=repr)
 def test_a_bad_row_is_named_with_its_partition(client, estimator):
     X = POINTS.copy()
     X[701 + 55, 2] = np.inf
     arguments = {"lengths": "partitions"} if isinstance(estimator, GaussianHMM) else {}
-    with pytest.raises(ValueError, match=r"partition 4: .*inf.* at row 55, column 2"):
+    with pytest.raises(ValueError, match=r"partition 4: .*inf.* at row 55, column 2") as kept:
         covey.dask.fit(estimator, chunked(X), **arguments)
+    wait_until_nothing_is_held(client)  # although the traceback lives on, as in a notebook
+    assert kept.traceback
     fitted = estimator.fit(POINTS[:300])
     with pytest.raises(ValueError, match=r"partition 4: .*inf.* at row 55, column 2"):
         covey.dask.predict(fitted, chunked(X), **arguments).compute()
@@ -348,10 +359,7 @@ def test_without_a_cluster_and_with_nothing_left_behind(client):
     with dask.config.set(scheduler="threads"):
         found = covey.dask.fit(copy.deepcopy(estimator), da.from_array(X, chunks=(100, 2)))
     assert_same(found, covey.dask.fit(estimator, chunked(X)))
-    deadline = time.monotonic() + 300
-    while any(client.has_what().values()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    wait_until_nothing_is_held(client)
 
 
 def test_killing_a_worker_changes_nothing(client, monkeypatch):
