@@ -1,7 +1,6 @@
 #include "kernels/panels.h"
 
 #include <algorithm>
-#include <bit>
 #include <cfloat>
 #include <cmath>
 
@@ -98,22 +97,68 @@ class Margin {
   float factor_;
 };
 
-/// Calls `use(first row, label or kUnsure, best key, second key)` for each panel.
+/// A key holds only the low bits of a label, since each one costs the distance a bit of precision.
+constexpr Label kKeyLabels = 255;
+
+/// The nearest two centres so far, with the high bits of their labels beside their keys.
+struct RunnersUp {
+  LowestKeys keys;
+  Ints best_page;
+  Ints second_page;
+
+  HWY_INLINE Ints best_label() const {
+    return hn::OrAnd(best_page, keys.best, broadcast(kKeyLabels));
+  }
+  HWY_INLINE Ints second_label() const {
+    return hn::OrAnd(second_page, keys.second, broadcast(kKeyLabels));
+  }
+
+  HWY_INLINE void merge(LowestKeys more, Ints page) {
+    const auto wins = hn::Lt(more.best, keys.best);
+    const Ints from_old = hn::IfThenElse(wins, keys.best, keys.second);
+    const Ints from_new = hn::IfThenElse(wins, more.second, more.best);
+    second_page = hn::IfThenElse(hn::Lt(from_new, from_old), page,
+                                 hn::IfThenElse(wins, best_page, second_page));
+    best_page = hn::IfThenElse(wins, page, best_page);
+    keys = {hn::Min(keys.best, more.best), hn::Min(from_old, from_new)};
+  }
+};
+
+/// Calls `use(first row, label or kUnsure, runners-up)` for each panel. `candidates` increase.
 template <class Use>
 HWY_INLINE void for_nearest_two(PanelBlock block, MatrixView<float> centers,
-                                std::span<const Label> candidates, std::int32_t label_mask,
-                                const Use& use) {
-  const Margin margin(block.cols, label_mask);
-  const Ints distance_bits = broadcast(~label_mask);
+                                std::span<const Label> candidates, const Use& use) {
+  const Margin margin(block.cols, kKeyLabels);
+  const Ints distance_bits = broadcast(~kKeyLabels);
+  const Ints farthest = hn::BitCast(kInts, broadcast(FLT_MAX));
   for (Index row = 0; row < block.rows; row += kTileRows) {
     const float* panels = block.values + row * block.cols;
-    LowestKeys keys[kTilePanels];
-    Floats norms[kTilePanels];
+    RunnersUp found[kTilePanels];
     COVEY_UNROLL
-    for (LowestKeys& two : keys) two.best = two.second = hn::BitCast(kInts, broadcast(FLT_MAX));
-    for_distances(panels, centers, candidates, [&](Index c, int p, Floats distance) HWY_ATTR {
-      keys[p].offer(hn::BitCast(kInts, distance), candidates[c], distance_bits);
-    });
+    for (RunnersUp& two : found) two = {{farthest, farthest}, hn::Zero(kInts), hn::Zero(kInts)};
+    for (std::span<const Label> rest = candidates; !rest.empty();) {
+      const Label page = rest.front() & ~kKeyLabels;
+      const auto end = rest.back() <= page + kKeyLabels
+                           ? rest.end()
+                           : std::upper_bound(rest.begin(), rest.end(), page + kKeyLabels);
+      LowestKeys keys[kTilePanels];
+      COVEY_UNROLL
+      for (LowestKeys& two : keys) two = {farthest, farthest};
+      for_distances(panels, centers, {rest.begin(), end},
+                    [&](Index c, int p, Floats distance) HWY_ATTR {
+                      keys[p].offer(hn::BitCast(kInts, distance), rest[c] - page, distance_bits);
+                    });
+      COVEY_UNROLL
+      for (int p = 0; p < kTilePanels; ++p) {
+        if (page == 0) {
+          found[p].keys = keys[p];
+        } else {
+          found[p].merge(keys[p], broadcast(page));
+        }
+      }
+      rest = {end, rest.end()};
+    }
+    Floats norms[kTilePanels];
     COVEY_UNROLL
     for (int p = 0; p < kTilePanels; ++p) norms[p] = broadcast(0.0F);
     for (Index j = 0; j < block.cols; ++j) {
@@ -126,17 +171,13 @@ HWY_INLINE void for_nearest_two(PanelBlock block, MatrixView<float> centers,
     COVEY_UNROLL
     for (int p = 0; p < kTilePanels; ++p) {
       // False for a row with NaN or one too large for float32, as it should be.
-      const auto sure = hn::Gt(hn::BitCast(kFloats, keys[p].second),
-                               margin.above(hn::BitCast(kFloats, keys[p].best), norms[p]));
-      const Ints label = hn::IfThenElse(
-          hn::RebindMask(kInts, sure), hn::AndNot(distance_bits, keys[p].best), broadcast(kUnsure));
-      use(row + p * kPanelRows, label, keys[p].best, keys[p].second);
+      const auto sure = hn::Gt(hn::BitCast(kFloats, found[p].keys.second),
+                               margin.above(hn::BitCast(kFloats, found[p].keys.best), norms[p]));
+      use(row + p * kPanelRows,
+          hn::IfThenElse(hn::RebindMask(kInts, sure), found[p].best_label(), broadcast(kUnsure)),
+          found[p]);
     }
   }
-}
-
-std::int32_t label_mask_for(Index n_centers) {
-  return static_cast<std::int32_t>(std::bit_ceil(static_cast<std::size_t>(n_centers)) - 1);
 }
 
 }  // namespace
@@ -185,22 +226,24 @@ void nearest_in_block(PanelBlock block, MatrixView<float> centers,
                       std::span<const Label> candidates, bool flag_changes, Label* labels,
                       Flagged& flagged) {
   LabelWriter writer(block.rows, flag_changes, labels, flagged);
-  for_nearest_two(block, centers, candidates, label_mask_for(centers.rows()),
-                  [&](Index row, Ints label, Ints /*best*/, Ints /*second*/)
+  for_nearest_two(block, centers, candidates,
+                  [&](Index row, Ints label, const RunnersUp& /*two*/)
                       HWY_ATTR { writer.write(row, label); });
 }
 
 void two_nearest_in_block(PanelBlock block, MatrixView<float> centers, std::span<const Label> all,
                           BlockRunnersUp& found) {
-  const std::int32_t mask = label_mask_for(centers.rows());
-  const auto record = [&](Index row, Ints label, Ints best, Ints second) HWY_ATTR {
-    const auto overflowed = hn::Eq(second, hn::BitCast(kInts, broadcast(FLT_MAX)));
+  const auto record = [&](Index row, Ints label, const RunnersUp& two) HWY_ATTR {
+    const auto distance = [](Ints key) HWY_ATTR {
+      return hn::BitCast(kFloats, hn::And(key, broadcast(~kKeyLabels)));
+    };
+    const auto overflowed = hn::Eq(two.keys.second, hn::BitCast(kInts, broadcast(FLT_MAX)));
     store(hn::IfThenElse(overflowed, broadcast(kUnsure), label), found.first + row);
-    store(hn::And(second, broadcast(mask)), found.second + row);
-    store(hn::BitCast(kFloats, hn::And(best, broadcast(~mask))), found.first_distance + row);
-    store(hn::BitCast(kFloats, hn::And(second, broadcast(~mask))), found.second_distance + row);
+    store(two.second_label(), found.second + row);
+    store(distance(two.keys.best), found.first_distance + row);
+    store(distance(two.keys.second), found.second_distance + row);
   };
-  for_nearest_two(block, centers, all, mask, record);
+  for_nearest_two(block, centers, all, record);
 }
 
 void block_distances(PanelBlock block, MatrixView<float> points, std::span<const Label> chosen,

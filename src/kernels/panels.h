@@ -15,7 +15,7 @@ namespace covey::kernels {
 constexpr Index kBlockRows = 128;
 /// Centres go through the registers this many at a time.
 constexpr int kTileCenters = 4;
-/// A centre's number rides in the low bits of its distance, so this is a hard limit.
+/// A limit above any real use.
 constexpr Index kMaxCenters = Index{1} << 22;
 /// A label that float32 could not settle.
 constexpr Label kUnsure = -1;

@@ -108,7 +108,8 @@ void check_method(SearchMethod method, std::initializer_list<Shape> shapes) {
 }
 
 TEST(Search, Panels) {
-  const auto shapes = {Shape{1, 1, 1}, {700, 1, 40}, {513, 3, 67}, {300, 17, 7}, {130, 40, 2}};
+  const auto shapes = {Shape{1, 1, 1}, {700, 1, 40}, {513, 3, 67},
+                       {300, 17, 7},   {130, 40, 2}, {640, 2, 600}};
   check_method<float>(SearchMethod::panels, shapes);
   check_method<double>(SearchMethod::panels, shapes);
 }
@@ -190,16 +191,17 @@ TEST(Search, SparseRows) {
 }
 
 TEST(Search, GivesTheSecondNearestCenter) {
+  constexpr Index kCenters = 600;  // more than one key can number
   Random random(9);
-  const Matrix<double> data = make_data<double>(Kind::offset, 500, 6, random);
+  const Matrix<double> data = make_data<double>(Kind::offset, 1000, 6, random);
   testing::on_every_instruction_set([&] {
     const Executor executor({1});
     const auto rows = make_rows(data, {}, KMeansMetric::euclidean, {}, executor);
-    const Centers centers = rows->copy_rows(random_rows(*rows, 20, random));
+    const Centers centers = rows->copy_rows(random_rows(*rows, kCenters, random));
     rows->two_nearest(centers, [&](Range range, const TwoNearest* nearest) {
       for (Index i = range.begin; i < range.end; ++i, ++nearest) {
-        std::vector<double> all(20);
-        for (Index c = 0; c < 20; ++c) {
+        std::vector<double> all(kCenters);
+        for (Index c = 0; c < kCenters; ++c) {
           all[c] = reference::squared_distance(data.row(i), centers.row(c), 6);
         }
         const double first = all[nearest->first];
