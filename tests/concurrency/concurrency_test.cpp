@@ -1,44 +1,19 @@
 // Calls from several threads at once, on one model and one set of rows. Under TSan, a pass also
 // shows that they have no race; see tests/sanitizers/run.
-#include <functional>
-#include <future>
-#include <latch>
-
 #include "covey/bisecting.h"
 #include "covey/hierarchy.h"
 #include "covey/hmm_fit.h"
 #include "covey/metrics.h"
 #include "covey/mixture.h"
 #include "covey/spectral.h"
-#include "support/testing.h"
+#include "support/concurrent.h"
 
 namespace covey {
 namespace {
 
-using Numbers = std::vector<double>;
-
-template <class Values>
-Numbers numbers(const Values& values) {
-  return {values.begin(), values.end()};
-}
-
-/// Callers with 1, 2 and 3 threads each get the bits of a call that runs alone. That call comes
-/// last, so that whatever a model makes on first use is made concurrently.
-void expect_as_alone(const char* what, const std::function<Numbers(const Execution&)>& call) {
-  constexpr int kCallers = 3;
-  std::latch ready(kCallers);
-  std::vector<std::future<Numbers>> results;
-  for (int n_threads = 1; n_threads <= kCallers; ++n_threads) {
-    results.push_back(std::async(std::launch::async, [&, n_threads] {
-      ready.arrive_and_wait();
-      return call({n_threads, [](const Progress&) { return true; }});
-    }));
-  }
-  for (const auto& result : results) result.wait();
-  const Numbers alone = call({1});
-  ASSERT_FALSE(alone.empty()) << what;
-  for (auto& result : results) EXPECT_TRUE(result.get() == alone) << what;
-}
+using testing::expect_as_alone;
+using testing::Numbers;
+using testing::numbers;
 
 Matrix<double> make_rows(Index rows, Index cols) {
   Random random(1);

@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+import wave
 from pathlib import Path
 
 import covey
+import covey.speech
 
 root = Path(__file__).parents[2]
 package = Path(covey.__file__).parent
@@ -15,6 +17,12 @@ assert (package / "py.typed").exists() and (package / "_core.pyi").read_text()
 assert covey.cluster.KMeans(2).fit([[0], [2], [10], [12]]).inertia_ == 4
 series = [[0.1], [-0.1], [0.2], [9.9], [10.1], [10.2]]
 assert list(covey.hmm.GaussianHMM(2).fit(series).predict(series)) == [0, 0, 0, 1, 1, 1]
+
+with wave.open("hum.wav", "wb") as sound:
+    sound.setparams((1, 2, 16000, 0, "NONE", ""))
+    sound.writeframes(bytes(range(200)) * 160)
+samples, rate = covey.speech.read_audio("hum.wav", sample_rate=8000)
+assert len(samples) == rate == 8000
 
 program = sys.argv[1]
 fit = [program, "fit", "kmeans", root / "examples/penguins.csv", "-k", "3", "-o", "model.json"]
