@@ -4,11 +4,18 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from importlib import metadata
 from pathlib import Path
 
-# Their headers are compiled in, so they leave no file to find them by.
-HEADER_PACKAGES = ["libcli11-dev", "libeigen3-dev", "libfast-float-dev", "nlohmann-json3-dev"]
+# These are compiled in, so they leave no file to find them by.
+COMPILED_IN = [
+    "libcli11-dev",
+    "libeigen3-dev",
+    "libfast-float-dev",
+    "libhwy-dev",
+    "nlohmann-json3-dev",
+]
 COMMON_LICENSES = Path("/usr/share/common-licenses")
 
 PREFACE = """\
@@ -25,7 +32,8 @@ def query(*arguments: str) -> str:
 
 def package_of(library: Path) -> str:
     original = re.sub(r"-[0-9a-f]{8}(?=\.)", "", library.name)  # auditwheel adds a hash
-    return query("--search", f"*/{original}").split(":")[0]
+    folder = sysconfig.get_config_var("MULTIARCH")  # not a cross-compiler's copy
+    return query("--search", f"*/{folder}/{original}").split(":")[0]
 
 
 def main(wheel: Path) -> None:
@@ -34,7 +42,7 @@ def main(wheel: Path) -> None:
     folder.mkdir(parents=True)
     packages = {package_of(library) for library in (wheel / "covey.libs").iterdir()}
     lines = []
-    for package in sorted(packages.union(HEADER_PACKAGES)):
+    for package in sorted(packages.union(COMPILED_IN)):
         terms = Path("/usr/share/doc", package, "copyright").read_text()
         (folder / f"{package}.txt").write_text(terms)
         for text in COMMON_LICENSES.iterdir():
