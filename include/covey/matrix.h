@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "covey/error.h"
+
 namespace covey {
 
 using Index = std::ptrdiff_t;
@@ -56,7 +58,11 @@ class Matrix {
       : values_(rows * cols, fill), rows_(rows), cols_(cols) {}
   /// `values` holds rows x cols entries, row after row.
   Matrix(Index rows, Index cols, std::vector<T> values)
-      : values_(std::move(values)), rows_(rows), cols_(cols) {}
+      : values_(std::move(values)), rows_(rows), cols_(cols) {
+    if (std::ssize(values_) != rows * cols) {
+      throw ParameterError("a matrix was given another number of values than rows x cols");
+    }
+  }
   template <class From>
   explicit Matrix(MatrixView<From> source)
       : values_(source.data(), source.data() + source.size()),

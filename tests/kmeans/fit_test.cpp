@@ -83,6 +83,7 @@ TEST(KMeans, ChoosesKByDefault) {
 }
 
 TEST(KMeans, DamagedModelsAndMatricesAreRefused) {
+  EXPECT_THROW(Matrix<double>(2, 2, {1, 2, 3}), ParameterError);
   const Matrix<double> data(4, 1, {0, 1, 5, 6});
   BisectingModel model = fit_bisecting(data, {.n_clusters = 2}).model;
   EXPECT_TRUE(testing::fails_with("has 2 columns; the model expects 1",
