@@ -200,6 +200,8 @@ BAD_DATA = {
 
 
 def cap_memory():
+    if "ASAN_OPTIONS" in os.environ:  # ASan reserves terabytes of address space
+        return
     resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 
 
