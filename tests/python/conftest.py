@@ -1,11 +1,11 @@
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from support import ROOT
+
 PROGRAM = os.environ.get("COVEY_PROGRAM", ROOT / "build/dev/cli/covey")
 
 

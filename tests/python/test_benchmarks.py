@@ -3,9 +3,10 @@
 import csv
 import subprocess
 import sys
-from pathlib import Path
 
-COMPARE = Path(__file__).parents[2] / "benchmarks" / "compare.py"
+from support import ROOT
+
+COMPARE = ROOT / "benchmarks/compare.py"
 
 
 def test_every_tiny_case_runs_through_python_and_updates_the_results(tmp_path):

@@ -209,21 +209,8 @@ def cap_memory():
 def test_bad_data_gives_one_message_and_spares_the_outputs(cli, tmp_path, message):
     (tmp_path / "data").write_bytes(BAD_DATA[message]())
     (tmp_path / "m.json").write_text("precious")
-    done = cli(
-        "fit",
-        "kmeans",
-        "data",
-        "-k",
-        2,
-        "-o",
-        "m.json",
-        "--labels",
-        "out.csv",
-        "--threads",
-        2,
-        status=1,
-        preexec_fn=cap_memory,
-    )
+    command = "fit kmeans data -k 2 -o m.json --labels out.csv --threads 2"
+    done = cli(*command.split(), status=1, preexec_fn=cap_memory)
     assert message in done.stderr
     lines = done.stderr.count("\n") - done.stderr.count("is read in parts")
     assert (done.stdout, lines) == ("", 1)
@@ -278,19 +265,8 @@ def test_a_failed_write_replaces_no_output(cli, penguins, tmp_path):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
-    done = cli(
-        "fit",
-        "kmeans",
-        penguins,
-        "-k",
-        3,
-        "-o",
-        "m.json",
-        "--labels",
-        "out.csv",
-        status=1,
-        preexec_fn=small_disk,
-    )
+    outputs = ("-o", "m.json", "--labels", "out.csv")
+    done = cli("fit", "kmeans", penguins, "-k", 3, *outputs, status=1, preexec_fn=small_disk)
     assert "cannot write out.csv" in done.stderr
     assert os.listdir(tmp_path) == ["m.json"]
     assert (tmp_path / "m.json").read_text() == "precious"

@@ -1,4 +1,3 @@
-import io
 import json
 
 import numpy as np
@@ -7,10 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import covey
-
-
-def table(done):
-    return pd.read_csv(io.StringIO(done.stdout))
+from support import printed_table
 
 
 @pytest.fixture
@@ -37,8 +33,8 @@ def test_the_three_problems_on_the_boxes(cli, boxes, examples, tmp_path):
     assert json.loads(cli("score", boxes, balls, "--json").stdout)["probability"] == pytest.approx(
         0.130218
     )
-    assert list(table(cli("predict", boxes, balls)).state) == ["box 3"] * 3
-    best = table(
+    assert list(printed_table(cli("predict", boxes, balls)).state) == ["box 3"] * 3
+    best = printed_table(
         cli("predict", boxes, "-", "--tokens", "words", "--best", 2, input="red white red\n")
     )
     assert_allclose(np.exp(best.log_probability), [0.0147, 0.01008])
@@ -47,26 +43,15 @@ def test_the_three_problems_on_the_boxes(cli, boxes, examples, tmp_path):
         ("--probabilities", model.predict_proba),
         ("--filtered", model.filter),
     ]:
-        assert_allclose(table(cli("predict", boxes, balls, option)).iloc[:, 1:], expected(colours))
-    ahead = table(cli("predict", boxes, balls, "--forecast", 2))
+        assert_allclose(
+            printed_table(cli("predict", boxes, balls, option)).iloc[:, 1:], expected(colours)
+        )
+    ahead = printed_table(cli("predict", boxes, balls, "--forecast", 2))
     assert_allclose(ahead[["p red", "p white"]], model.forecast(colours, n_steps=2).observations)
     cli("sample", boxes, "-n", 500, "-o", "drawn.csv")
     drawn = pd.read_csv(tmp_path / "drawn.csv").symbol
-    cli(
-        "fit",
-        "hmm",
-        "drawn.csv",
-        "--columns",
-        "symbol",
-        "--start",
-        boxes,
-        "--max-iter",
-        5,
-        "--tol",
-        0,
-        "-o",
-        "m.json",
-    )
+    five_steps = ("--start", boxes, "--max-iter", 5, "--tol", 0)
+    cli("fit", "hmm", "drawn.csv", "--columns", "symbol", *five_steps, "-o", "m.json")
     model.set_params(init_params="", n_iter=5, tol=0).fit(drawn)
     assert_allclose(covey.load(tmp_path / "m.json").emissionprob_, model.emissionprob_)
     assert "box 2" in cli("show", "m.json").stdout
@@ -82,25 +67,17 @@ def test_the_three_problems_on_the_boxes(cli, boxes, examples, tmp_path):
     ],
 )
 def test_interleaved_sequences(cli, panel, tmp_path, options):
-    arguments = [
-        "panel.csv",
-        "--sequence",
-        "unit",
-        "-o",
-        "m.json",
-        "--labels",
-        "out.csv",
-        "--report",
-        "r.html",
-    ]
-    fit = json.loads(cli("fit", "hmm", *arguments, "--json", "--columns", *options).stdout)
+    command = "fit hmm panel.csv --sequence unit -o m.json --labels out.csv --report r.html --json"
+    fit = json.loads(cli(*command.split(), "--columns", *options).stdout)
     assert (fit["k"], fit["rows"], fit["sequences"]) == (2, 300, 3)
     assert_array_equal(pd.read_csv(tmp_path / "out.csv").state, panel.regime == "wild")
-    assert_array_equal(table(cli("predict", "m.json", "panel.csv")).state, panel.regime == "wild")
+    assert_array_equal(
+        printed_table(cli("predict", "m.json", "panel.csv")).state, panel.regime == "wild"
+    )
     grouped = panel.sort_values("unit", kind="stable")[options[:1]]
     expected = covey.load(tmp_path / "m.json").score(grouped, [100] * 3)
     assert fit["log_likelihood"] == pytest.approx(expected)
-    assert table(
+    assert printed_table(
         cli("score", "m.json", "panel.csv", "--per-row")
     ).log_likelihood.sum() == pytest.approx(expected)
 
@@ -110,7 +87,7 @@ def test_known_states_give_their_names(cli, panel, tmp_path):
         tmp_path / "part.csv", index=False
     )
     cli("fit", "hmm", "part.csv", "--sequence", "unit", "--states", "regime", "-o", "m.json")
-    assert_array_equal(table(cli("predict", "m.json", "panel.csv")).state, panel.regime)
+    assert_array_equal(printed_table(cli("predict", "m.json", "panel.csv")).state, panel.regime)
 
 
 def test_fasta_is_segmented(cli, tmp_path):
@@ -125,7 +102,7 @@ def test_fasta_is_segmented(cli, tmp_path):
     assert list(segments.sequence) == ["one", "one", "two"]
     assert_allclose(segments.end, [3000, 6004, 3000], atol=25)
     assert segments.state[0] != segments.state[1] == segments.state[2]
-    again = table(cli("predict", "m.json", "g.fa", "--probabilities"))
+    again = printed_table(cli("predict", "m.json", "g.fa", "--probabilities"))
     assert again.iloc[:, :4].equals(segments)
     assert (again[["p0", "p1"]].max(axis=1) > 0.99).all()
 
@@ -137,21 +114,8 @@ def test_errors_name_the_place(cli, boxes, tmp_path):
     assert "line 2" in message
     assert "blue" in message
     (tmp_path / "ab.txt").write_text("aabb\nabbb\n")
-    cli(
-        "fit",
-        "hmm",
-        "ab.txt",
-        "--tokens",
-        "letters",
-        "-k",
-        2,
-        "--topology",
-        "left-to-right",
-        "--end-state",
-        1,
-        "-o",
-        "m.json",
-    )
+    one_way = ("--topology", "left-to-right", "--end-state", 1)
+    cli("fit", "hmm", "ab.txt", "--tokens", "letters", "-k", 2, *one_way, "-o", "m.json")
     assert (
         "end state at position 1"
         in cli("predict", "m.json", "-", "--tokens", "letters", input="a", status=1).stderr

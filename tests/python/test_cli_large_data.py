@@ -161,19 +161,7 @@ def test_ctrl_c_saves_the_best_model_beside_the_old_one(program, tmp_path, ctrl_
     TABLE.to_csv(tmp_path / "a.csv", index=False)
     (tmp_path / "m.json").write_text("earlier")
     endless = ["--effort", "1e6"] if method == "kmeans" else ["--tol", "0", "--max-iter", "9999999"]
-    command = [
-        program,
-        "fit",
-        method,
-        "a.csv",
-        "-k",
-        "6",
-        "-o",
-        "m.json",
-        "--n-init",
-        "1",
-        *endless,
-    ]
+    command = [program, *f"fit {method} a.csv -k 6 -o m.json --n-init 1".split(), *endless]
     delay = 0.1
     while not (tmp_path / "m.interrupted.json").exists():
         assert delay < 200

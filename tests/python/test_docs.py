@@ -27,8 +27,8 @@ from typing import NamedTuple
 import pytest
 
 import covey
+from support import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
 SET_UP = re.compile(
     r"(\w+=\S* +)*(\S*/bin/)?((python3? )?(scripts|benchmarks|tests|\.ci)/"

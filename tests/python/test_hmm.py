@@ -1,4 +1,5 @@
-import copy
+"""HMMs against hmmlearn, and what they can do beyond it."""
+
 import inspect
 import pickle
 
@@ -14,58 +15,7 @@ from sklearn.exceptions import NotFittedError
 
 import covey
 from covey import hmm
-
-TYPES = ["diag", "spherical", "tied", "full"]
-CLASSES = ["CategoricalHMM", "MultinomialHMM", "PoissonHMM", "GaussianHMM", "GMMHMM"]
-KINDS = [(name, None) for name in CLASSES[:3]] + [(n, t) for n in CLASSES[3:] for t in TYPES]
-LENGTHS = [1, 140, 59, 100]
-
-
-def random_model(module, name, covariance_type=None, **options):
-    rng = np.random.default_rng(0)
-    values = {
-        "startprob_": rng.dirichlet([3] * 3),
-        "transmat_": 0.6 * np.eye(3) + 0.4 * rng.dirichlet([3] * 3, 3),
-    }
-    if covariance_type:
-        options["covariance_type"] = covariance_type
-        parts = (3, 2) if name == "GMMHMM" else (3,)
-        groups = parts[:-1] if covariance_type == "tied" else parts
-        roots = rng.normal(size=(*groups, 2, 4))
-        full = roots @ roots.swapaxes(-1, -2) / 4
-        values["means_"] = 3 * rng.normal(size=(*parts, 2))
-        values["covars_"] = {"diag": full[..., 0] ** 2 + 0.5, "spherical": full[..., 0, 0]}.get(
-            covariance_type, full
-        )
-    if name == "GMMHMM":
-        options["n_mix"], values["weights_"] = 2, rng.dirichlet([9, 9], 3)
-    elif name == "PoissonHMM":
-        values["lambdas_"] = rng.gamma(2, 5, (3, 2))
-    elif name != "GaussianHMM":
-        values["emissionprob_"] = rng.dirichlet([1] * 5, 3)
-    if name == "MultinomialHMM":
-        options["n_trials"] = 9
-    model = getattr(module, name)(3, **{"init_params": "", **options})
-    for attribute, value in values.items():
-        setattr(model, attribute, value)
-    return model
-
-
-def draw(name, covariance_type=None, n=300):
-    return random_model(hmm, name, covariance_type).sample(n, random_state=1)
-
-
-def assert_same_parameters(model, other, **tolerance):
-    for name in model._attributes.values():
-        expected = getattr(other, name)
-        if np.ndim(expected) > np.ndim(getattr(model, name)):  # the peer's fitted spherical form
-            expected = expected[:, 0]
-        assert_allclose(
-            getattr(model, name),
-            expected,
-            err_msg=name,
-            **{"rtol": 1e-8, "atol": 1e-12, **tolerance},
-        )
+from support.hmms import CLASSES, KINDS, LENGTHS, assert_same_parameters, draw, random_model
 
 
 @pytest.mark.parametrize("name", CLASSES)
@@ -261,102 +211,6 @@ def test_partial_fit_goes_on_from_a_fit_and_a_pickle():
     assert_allclose(resumed.means_, model.means_, atol=0.02)
     online = hmm.CategoricalHMM(2, n_features=3, random_state=0).partial_fit([0, 1, 0, 0])
     assert online.partial_fit([2, 2, 1]).emissionprob_[:, 2].max() > 0.1
-
-
-def test_a_table_of_log_likelihoods():
-    X, _ = draw("PoissonHMM")
-    known = random_model(hmm, "PoissonHMM", params="st", n_iter=4, tol=0)
-    table = scipy.stats.poisson.logpmf(X[:, None], known.lambdas_).sum(axis=2)
-    own = hmm.BaseHMM(3, init_params="", n_iter=4, tol=0)
-    own.startprob_, own.transmat_ = known.startprob_, known.transmat_
-    assert_allclose(own.fit(table, LENGTHS).transmat_, known.fit(X, LENGTHS).transmat_)
-    assert own.score(table) == pytest.approx(known.score(X))
-
-
-class ExponentialHMM(hmm.BaseHMM):
-    def _init(self, X, lengths=None):
-        super()._init(X, lengths)
-        self.scales_ = np.quantile(X, [0.3, 0.8])
-
-    def _compute_log_likelihood(self, X):
-        return -X / self.scales_ - np.log(self.scales_)
-
-    def _generate_sample_from_state(self, state, random_state):
-        return [random_state.exponential(self.scales_[state])]
-
-    def _initialize_sufficient_statistics(self):
-        return super()._initialize_sufficient_statistics() | {"post": 0, "obs": 0}
-
-    def _accumulate_sufficient_statistics(self, stats, X, lattice, posteriors, fwd, bwd):
-        super()._accumulate_sufficient_statistics(stats, X, lattice, posteriors, fwd, bwd)
-        stats["post"] += posteriors.sum(axis=0)
-        stats["obs"] += X[:, 0] @ posteriors
-
-    def _do_mstep(self, stats):
-        super()._do_mstep(stats)
-        self.scales_ = stats["obs"] / stats["post"]
-
-
-def test_a_subclass_with_its_own_emission():
-    truth = ExponentialHMM(2)
-    truth.startprob_, truth.transmat_ = [0.5, 0.5], [[0.95, 0.05], [0.1, 0.9]]
-    truth.scales_ = np.array([1.0, 12])
-    X, states = truth.sample(3000, 0)
-    model = ExponentialHMM(2).fit(X, [1000, 2000])
-    assert model.monitor_.converged
-    assert_allclose(model.scales_, [X[states == j].mean() for j in (0, 1)], rtol=0.05)
-    assert_allclose(model.transmat_, truth.transmat_, atol=0.03)
-    assert_allclose(model.online_filter().extend(X[:9]), model.filter(X[:9]))
-
-
-def recording(base):
-    class Recording(base):
-        def _accumulate_sufficient_statistics(self, stats, X, lattice, posteriors, fwd, bwd):
-            super()._accumulate_sufficient_statistics(stats, X, lattice, posteriors, fwd, bwd)
-            self.seen = {"lattice": lattice, "fwd": np.array(fwd), "bwd": bwd[:], "sum": fwd + bwd}
-
-        def _do_mstep(self, stats):
-            self.seen |= stats
-            super()._do_mstep(stats)
-
-    return Recording
-
-
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind[0] != "GMMHMM"], ids=str)
-def test_hooks_see_the_peers_lattices_and_sums(kind):
-    ours, theirs = (random_model(library, *kind, n_iter=1, tol=0) for library in (hmm, peer))
-    for model in (ours, theirs):
-        model.__class__ = recording(type(model))
-        model.fit(draw(*kind)[0], LENGTHS)
-    for name, value in theirs.seen.items():
-        if np.any(value):  # the peer leaves the squares at 0 where it has the products
-            assert_allclose(ours.seen[name], value, rtol=1e-8, atol=1e-10, err_msg=name)
-
-
-def test_the_lattices_do_not_underflow_and_follow_known_and_end_states():
-    model = recording(hmm.CategoricalHMM)(2, n_iter=1, tol=0, params="", init_params="")
-    model.startprob_, model.transmat_ = [0.5, 0.5], np.eye(2)
-    model.emissionprob_ = [[0.9, 0.1], [0.1, 0.9]]
-    X = np.repeat([0, 1], [400, 800])
-    paths = np.log(0.5) + np.log(model.emissionprob_) @ [400, 800]
-    assert_allclose(model.fit(X).seen["sum"], np.tile(paths, (1200, 1)))
-    only_first = np.tile([paths[0], -np.inf], (1200, 1))
-    assert_allclose(model.fit(X, states=[-1] * 9 + [0] + [-1] * 1190).seen["sum"], only_first)
-    assert_allclose(model.set_params(end_states=[0]).fit(X).seen["sum"], only_first)
-
-
-@pytest.mark.parametrize("kind", KINDS[:4] + KINDS[-1:], ids=str)
-def test_hooks_and_monitors_give_the_same_iterations(kind):
-    class StopAtFour(hmm.ConvergenceMonitor):
-        converged = property(lambda self: self.iter == 4)
-
-    X, _ = draw(*kind)
-    plain = random_model(hmm, *kind, n_iter=4, tol=0)
-    hooked = copy.deepcopy(plain).set_params(n_iter=99)
-    hooked.monitor_ = StopAtFour(0, 99, False)
-    for model in (plain, hooked):
-        model.fit(X, LENGTHS, sequence_weight=[1, 2, 0.5, 3])
-    assert_same_parameters(hooked, plain)
 
 
 def test_assigned_parameters_are_not_replaced_in_silence():

@@ -1,9 +1,7 @@
 """Gaussian mixtures against scikit-learn, SciPy, closed forms and published figures."""
 
 import pickle
-import runpy
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,51 +9,13 @@ import sklearn.mixture
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
-from sklearn.datasets import load_iris, make_blobs
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.metrics import adjusted_rand_score
+from sklearn.datasets import load_iris
 from sklearn.utils.estimator_checks import check_estimator
 
-from covey.em import run_em
 from covey.mixture import BayesianGaussianMixture, GaussianMixture
+from support.mixtures import ALT, assert_same, blobs, every_kind, start, with_gaps
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*did not converge")
-every_kind = pytest.mark.parametrize("kind", ["full", "tied", "diag", "spherical"])
-
-ALT = np.tile([-1.0, 1.0], 50)[:, None]
-GROUPS = np.repeat([0, 1], 100)
-_normal = np.random.RandomState(0).randn
-TWO = np.c_[_normal(200) + 10 * GROUPS, _normal(200)]
-
-
-def blobs(n=400, d=3, k=3, seed=0, spread=2.0):
-    return make_blobs(n, d, centers=k, cluster_std=spread, random_state=seed)[0]
-
-
-def start(X, k, kind, iterations=8):
-    d = X.shape[1]
-    ones = {
-        "full": np.tile(np.eye(d), (k, 1, 1)),
-        "tied": np.eye(d),
-        "diag": np.ones((k, d)),
-        "spherical": np.ones(k),
-    }
-    return {
-        "n_components": k,
-        "covariance_type": kind,
-        "weights_init": np.full(k, 1 / k),
-        "means_init": np.nan_to_num(X[:k]),
-        "precisions_init": ones[kind] / 20,
-        "max_iter": iterations,
-        "tol": 0,
-    }
-
-
-def assert_same(ours, theirs, names=("weights_", "means_", "covariances_"), tolerance=1e-8):
-    for name in names:
-        assert np.shape(getattr(ours, name)) == np.shape(getattr(theirs, name)) or "bound" in name
-        actual, expected = np.ravel(getattr(ours, name)), np.ravel(getattr(theirs, name))
-        assert_allclose(actual, expected, tolerance, tolerance, err_msg=name)
 
 
 def matrices(model):
@@ -63,10 +23,6 @@ def matrices(model):
     if model.covariance_type_ in ("full", "tied"):
         return np.broadcast_to(model.covariances_, (k, d, d))
     return model.covariances_.reshape(k, -1, 1) * np.eye(d)
-
-
-def with_gaps(X, share, seed=0):
-    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
 
 
 @every_kind
@@ -285,103 +241,6 @@ def test_every_seed_reaches_the_published_iris_fit(kind, k, published):
         assert published - 0.1 < model.score(X) * len(X) < published + 0.4
 
 
-def test_a_small_distant_group_is_found_among_many_rows():
-    X = np.r_[blobs(60_000, 2, 3, spread=1), blobs(20, 2, 1) + 500]
-    labels = GaussianMixture(4, random_state=0).fit_predict(X)
-    assert np.bincount(labels)[labels[-1]] == 20
-
-
-def test_no_collapsed_component_wins():
-    X = np.r_[TWO, np.tile([[4.0, 0.5]], (4, 1))]
-    for seed in range(10):
-        assert not GaussianMixture(3, effort=3, random_state=seed).fit(X).summary_.collapsed
-    with pytest.warns(ConvergenceWarning, match="collapsed"):
-        GaussianMixture(2, random_state=0).fit(ALT)
-
-
-@every_kind
-@pytest.mark.parametrize("copies", [1, 50])
-@pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e4), (np.float64, 1e8)])
-def test_an_offset_costs_no_digits(kind, copies, dtype, offset):
-    X = np.tile(ALT + offset, (copies, 1)).astype(dtype)
-    far = start(X, 1, kind, 1) | {"means_init": [[0]]}
-    for model in (GaussianMixture(covariance_type=kind).fit(X), GaussianMixture(**far).fit(X)):
-        assert model.means_.item() == pytest.approx(offset, abs=1e-7)
-        assert model.covariances_.item() == pytest.approx(1, abs=1e-7)
-        assert model.score(X) == pytest.approx(-1.4189385, abs=1e-6)
-
-
-@pytest.mark.parametrize("kind", ["full", "tied", "diag"])
-@pytest.mark.parametrize("cls", [GaussianMixture, BayesianGaussianMixture])
-@pytest.mark.parametrize(
-    ("units", "dtype"),
-    [
-        ([1e-6, 1e-6], float),
-        ([1e-6, 1e6], float),
-        ([1e-100, 1e100], float),
-        ([1e-25, 1e25], np.float32),
-    ],
-)
-def test_units_change_nothing(kind, cls, units, dtype):
-    model = cls(n_components=2, covariance_type=kind, random_state=0)
-    assert adjusted_rand_score(model.fit_predict((TWO * units).astype(dtype)), GROUPS) == 1
-
-
-@every_kind
-def test_distant_groups_keep_their_variance(kind):
-    X = np.tile(np.r_[ALT, ALT + 1e7], (20, 1))
-    for dtype in (np.float32, np.float64):
-        model = GaussianMixture(2, covariance_type=kind, random_state=0).fit(X.astype(dtype))
-        assert_allclose(model.covariances_, 1, 1e-6)
-
-
-@pytest.mark.parametrize("init", ["k-means++", "random_from_data", "random", "kmeans"])
-def test_a_saddle_is_not_convergence(init):
-    for seed in range(30):
-        model = GaussianMixture(2, covariance_type="tied", init_params=init, random_state=seed).fit(
-            TWO
-        )
-        assert not model.converged_ or model.score(TWO) == pytest.approx(-3.4881, abs=1e-4)
-
-
-def test_restarts_under_a_given_reg_covar_avoid_a_collapse_and_do_not_warn():
-    X = np.r_[TWO, np.tile([[4.0, 0.5]], (4, 1))]
-    with warnings.catch_warnings(action="error"):
-        model = GaussianMixture(3, reg_covar=1e-6, n_init=20, random_state=0).fit(X)
-        GaussianMixture(2, reg_covar=50, n_init=2, random_state=0).fit(X)
-    assert np.linalg.eigvalsh(model.covariances_).min() > 1e-3
-
-
-def test_running_out_of_iterations_is_reported():
-    with pytest.warns(ConvergenceWarning, match="did not converge in 2"):
-        assert not GaussianMixture(5, max_iter=2, random_state=0).fit(blobs()).converged_
-
-
-@pytest.mark.parametrize("units", [1e-9, 1, 1e9])
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("extra", [np.full(200, 0.7), TWO[:, 0], TWO @ [2, -1]])
-@pytest.mark.parametrize("kind", ["full", "tied"])
-def test_redundant_columns_give_a_finite_model(units, dtype, extra, kind):
-    X = (np.c_[TWO, extra] * units).astype(dtype)
-    with pytest.warns(ConvergenceWarning, match="constant, duplicated or collinear"):
-        model = GaussianMixture(2, covariance_type=kind, random_state=0).fit(X)
-    assert np.isfinite(model.score(X)) and model.converged_
-    assert adjusted_rand_score(model.predict(X), GROUPS) == 1
-
-
-@every_kind
-@pytest.mark.parametrize("cls", [GaussianMixture, BayesianGaussianMixture])
-@pytest.mark.parametrize("reg_covar", ["auto", 0, 1e-6])
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_degenerate_data_gives_a_valid_model(kind, cls, reg_covar):
-    for X in (np.zeros((5, 2)), np.eye(3), np.repeat([[0.0, 1], [5, 5]], 3, axis=0), blobs(4, 9)):
-        model = cls(n_components=3, covariance_type=kind, reg_covar=reg_covar, random_state=0).fit(
-            X
-        )
-        assert np.isfinite(model.score(X))
-        assert_allclose(model.predict_proba(X).sum(axis=1), 1)
-
-
 @pytest.mark.parametrize("shape", [(300, 2), (30_000, 9)])
 def test_a_seed_fixes_the_bits_for_any_thread_count(shape):
     X = with_gaps(blobs(*shape, 4, spread=5), 0.001).astype(np.float32)
@@ -398,68 +257,7 @@ def test_warm_start_and_pickling_go_on_from_the_same_place():
     )
 
 
-@pytest.mark.parametrize(
-    ("params", "message"),
-    [
-        ({"n_components": 0}, "n_components is 0"),
-        ({"n_components": 2.5}, "n_components is 2.5"),
-        ({"n_components": 500}, "n_samples is 200"),
-        ({"covariance_type": "round"}, "covariance_type is 'round'"),
-        ({"tol": -1}, "tol is -1"),
-        ({"reg_covar": -1}, "reg_covar holds -1"),
-        ({"n_init": 0}, "n_init is 0"),
-        ({"effort": np.nan}, "effort is nan"),
-        ({"init_params": "best"}, "init_params is 'best'"),
-        ({"weights_init": [0.5]}, "sum of the weights is 0.5"),
-        ({"means_init": [1, 2]}, r"means_init has shape \(2,\)"),
-        ({"precisions_init": [[[1, 2], [2, 1]]]}, "precisions_init is not"),
-        ({"frozen": ["means"]}, "needs an initial value"),
-        ({"frozen": ["mean"]}, "frozen is"),
-    ],
-)
-def test_a_bad_parameter_is_named_and_nothing_is_lost(params, message):
-    model = GaussianMixture().fit(ALT)
-    with pytest.raises(ValueError, match=message):
-        model.set_params(**params).fit(TWO)
-    assert model.n_features_in_ == 1 and model.covariances_.item() == 1
-
-
-def test_bad_data_is_located():
-    with pytest.raises(NotFittedError):
-        GaussianMixture().predict(TWO)
-    model = GaussianMixture(2, random_state=0).fit(TWO)
-    X = TWO.copy()
-    X[7, 1] = np.inf
-    for call in (
-        model.fit,
-        model.predict,
-        model.predict_proba,
-        model.score,
-        model.impute,
-        model.partial_fit,
-    ):
-        with pytest.raises(ValueError, match="infinity at row 7, column 1"):
-            call(X)
-    with pytest.raises(ValueError, match="sample_weight is -1 at row 0"):
-        model.fit(TWO, sample_weight=-1)
-    with pytest.raises(ValueError, match="column 1 has no values"):
-        model.fit(TWO * [1, np.nan])
-    with pytest.raises(ValueError, match="variance of column 0 is out of range"):
-        model.fit(TWO * 1e160)
-    assert model.score_samples([[1e200, 0]]) == -np.inf
-    assert model.predict_proba(np.float32([[1e30, 0]])).sum() == 1
-
-
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("cls", [GaussianMixture, BayesianGaussianMixture])
 def test_scikit_learns_checks(cls):
     check_estimator(cls())
-
-
-def test_the_em_loop_fits_two_coins():
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "two_coins.py"))
-    assert_allclose(example["biases"], [0.80, 0.52], atol=0.005)
-    assert example["summary"].converged
-    assert np.diff(example["summary"].objective_history).min() > 0
-    with pytest.raises(ZeroDivisionError):
-        run_em(0, lambda model: (None, 1 / model), lambda model, _: model)

@@ -1,6 +1,5 @@
 """Mixtures on the command line and in model files."""
 
-import io
 import json
 
 import numpy as np
@@ -17,6 +16,7 @@ from covey.mixture import (
     GaussianMixture,
     PoissonMixture,
 )
+from support import printed_table
 
 IRIS = load_iris().data
 TYPED = {
@@ -28,10 +28,6 @@ TYPED = {
     "means": [[0], [3]],
     "covariances": [[4]],
 }
-
-
-def table(done):
-    return pd.read_csv(io.StringIO(done.stdout))
 
 
 @pytest.mark.parametrize(
@@ -56,7 +52,7 @@ def test_a_file_restores_the_model_exactly(model, X, tmp_path, cli):
     if hasattr(model, "partial_fit"):
         assert_array_equal(loaded.partial_fit(X[:9]).weights_, model.partial_fit(X[:9]).weights_)
     assert "cluster 0" in cli("show", "model.json").stdout
-    assert table(cli("sample", "model.json", "-n", 5)).shape == (5, 5)
+    assert printed_table(cli("sample", "model.json", "-n", 5)).shape == (5, 5)
 
 
 def test_what_was_frozen_stays_so_in_a_loaded_model(tmp_path):
@@ -70,9 +66,11 @@ def test_a_typed_model(tmp_path, cli):
     (tmp_path / "x.csv").write_text("x\n1.5\n-2.5\n")
     expected = np.log(norm.pdf([[1.5], [-2.5]], [0, 3], 2) @ [0.25, 0.75])
     assert_allclose(
-        table(cli("score", "model.json", "x.csv", "--per-row")).log_likelihood, expected, 1e-6
+        printed_table(cli("score", "model.json", "x.csv", "--per-row")).log_likelihood,
+        expected,
+        1e-6,
     )
-    predicted = table(cli("predict", "model.json", "x.csv", "--probabilities"))
+    predicted = printed_table(cli("predict", "model.json", "x.csv", "--probabilities"))
     assert predicted.cluster.tolist() == [1, 0]
     assert predicted.p1[0] == pytest.approx(0.75)
 
@@ -106,7 +104,9 @@ def test_fit_keeps_incomplete_rows_and_reports_in_the_original_units(scale, tmp_
     score = json.loads(cli("score", "model.json", "iris.csv", "--json").stdout)
     assert score["log_likelihood"] == pytest.approx(fit["log_likelihood"])
     assert_allclose(
-        table(cli("sample", "model.json", "-n", 5000))[list("abcd")].mean(), frame.mean(), 0.05
+        printed_table(cli("sample", "model.json", "-n", 5000))[list("abcd")].mean(),
+        frame.mean(),
+        0.05,
     )
 
 

@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 import covey
+from support import ROOT
 
-FOLDER = Path(__file__).parent / "peers"
+FOLDER = ROOT / "tests/python/peers"
 FAILURES = tomllib.loads((FOLDER / "failures.toml").read_text())["failure"]
 #: hmmlearn marks all of test_gmm_hmm as failing itself, and covey has no variational HMMs.
 MODULES = {
@@ -85,7 +86,7 @@ def test_the_docs_give_these_counts(outcomes):
         )
         for tests in outcomes.values()
     ]
-    page = (FOLDER.parents[2] / "docs/moving.md").read_text()
+    page = (ROOT / "docs/moving.md").read_text()
     rows = re.findall(r"(?m)^\| (?:Fail: )?([^|]+) \| (\d+)[^|]* \| (\d+)[^|]* \|$", page)
     shown = {kind.lower(): [int(a), int(b)] for kind, a, b in rows}
     assert shown == {"reach covey": [count.total() for count in counts]} | {

@@ -4,13 +4,12 @@ import importlib
 import inspect
 import pkgutil
 import re
-from pathlib import Path
 
 import pytest
 
 import covey
+from support import ROOT
 
-ROOT = Path(__file__).parents[2]
 MODULES = ["covey"] + [
     f"covey.{module.name}"
     for module in pkgutil.iter_modules(covey.__path__)

@@ -61,17 +61,8 @@ def test_each_method_has_its_sections_and_text_stays_text(pages, method):
 
 
 def test_the_figures_are_those_of_the_labelled_rows(cli, examples, tmp_path):
-    cli(
-        "fit",
-        "kmeans",
-        examples / "penguins.csv",
-        "-k",
-        3,
-        "--report",
-        "r.html",
-        "--labels",
-        "l.csv",
-    )
+    outputs = ("--report", "r.html", "--labels", "l.csv")
+    cli("fit", "kmeans", examples / "penguins.csv", "-k", 3, *outputs)
     parts = sections((tmp_path / "r.html").read_text())
     table = pd.read_csv(tmp_path / "l.csv").dropna(subset="cluster")
     groups = table.groupby("cluster")

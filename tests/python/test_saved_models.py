@@ -6,14 +6,13 @@ in results.json, which `observe` gives.
 
 import json
 import re
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import covey
+from support import ROOT
 
-ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "tests/fixtures/format1"
 RESULTS = json.loads((FOLDER / "results.json").read_text(encoding="utf-8"))
 FILES = sorted(path.name for path in FOLDER.glob("*.*.json"))

@@ -16,12 +16,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from covey import load, save
 from covey.cluster import SpectralClustering
+from support import col
 
 X, Y = make_blobs(240, centers=[[0, 0], [4, 0], [2, 4]], cluster_std=0.9, random_state=0)
-
-
-def col(*values):
-    return np.array(values, dtype=float)[:, None]
 
 
 def dense(matrix):
