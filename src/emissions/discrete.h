@@ -13,6 +13,13 @@ namespace covey {
 /// ln(count!) for a whole number.
 double log_factorial(double count);
 
+/// ln P(count), which keeps its digits at any size.
+double log_poisson(double count, double rate);
+
+/// The workers' linear formula has terms of count * ln(rate), which cancel. Up to this mean count
+/// in a column, that costs about 1e-8; beyond it they use `log_poisson`, which is much slower.
+constexpr double kLargeCount = 0x1p22;
+
 class PoissonWorker;
 
 class PreparedPoisson {

@@ -40,6 +40,13 @@ Index draw_binomial(Index trials, double probability, Random& random) {
   return hits;
 }
 
+/// For large counts: with rates that add up to the total, no term is large.
+double log_multinomial(const double* counts, double total, std::span<const double> probabilities) {
+  double sum = -log_poisson(total, total);
+  for (const double probability : probabilities) sum += log_poisson(*counts++, total * probability);
+  return sum;
+}
+
 }  // namespace
 
 void validate(const MultinomialEmission& model) {
@@ -96,11 +103,20 @@ MatrixView<double> MultinomialWorker::load(const DenseView& rows) {
 }
 
 void MultinomialWorker::log_densities(const DenseView& rows, MatrixSpan<double> table) {
-  poisson_.log_densities(load(rows), table);
-  // Divides by the probability of the total, which is Poisson with a rate of 1.
-  for (double& total : totals_) total = std::isnan(total) ? 0 : 1 + log_factorial(total);
-  for (Index s = 0; s < table.rows(); ++s) {
-    for (Index i = 0; i < rows.rows(); ++i) table(s, i) += totals_[i];
+  const MatrixView<double> counts = load(rows);
+  poisson_.log_densities(counts, table);
+  for (Index i = 0; i < counts.rows(); ++i) {
+    const double total = totals_[i];
+    if (total > kLargeCount * counts.cols()) {
+      for (Index s = 0; s < table.rows(); ++s) {
+        table(s, i) = log_multinomial(counts.row(i), total,
+                                      {probabilities_.row(s), probabilities_.row(s + 1)});
+      }
+    } else if (!std::isnan(total)) {
+      // Divides by the probability of the total, which is Poisson with a rate of 1.
+      const double log_inverse = 1 + log_factorial(total);
+      for (Index s = 0; s < table.rows(); ++s) table(s, i) += log_inverse;
+    }
   }
 }
 

@@ -36,7 +36,8 @@ inline PreparedMultinomial prepare(const MultinomialEmission& model, const Execu
 
 class MultinomialWorker final : public EmissionWorker<double> {
  public:
-  explicit MultinomialWorker(const PreparedMultinomial& prepared) : poisson_(prepared.poisson_) {}
+  explicit MultinomialWorker(const PreparedMultinomial& prepared)
+      : probabilities_(prepared.rates_->rates.view()), poisson_(prepared.poisson_) {}
 
   void log_densities(const DenseView& rows, MatrixSpan<double> table) override;
   void accumulate(const DenseView& rows, MatrixView<double> weights) override;
@@ -46,6 +47,7 @@ class MultinomialWorker final : public EmissionWorker<double> {
   /// The rows, with each that has a NaN wholly missing. Sets `totals_`.
   MatrixView<double> load(const DenseView& rows);
 
+  MatrixView<double> probabilities_;
   PoissonWorker poisson_;
   Scratch<double> rows_;
   std::vector<double> totals_;

@@ -18,12 +18,19 @@ const auto kLogFactorials = [] {
   return table;
 }();
 
-/// The plain formula's terms are huge at a large rate, and would cancel to rounding.
-double log_probability(double count, double rate) {
-  if (count < kLogFactorials.size()) return count * std::log(rate) - rate - log_factorial(count);
+/// The last terms of Stirling's series for ln(count!), which is exact to rounding beyond the table.
+/// Unlike std::lgamma it is safe on any thread.
+double stirling_tail(double count) {
+  return 0.5 * std::log(2 * std::numbers::pi) + (1.0 / 12 - 1 / (360 * count * count)) / count;
+}
+
+/// count * ln(count / rate) - (count - rate), whose two terms nearly cancel near the rate.
+double half_deviance(double count, double rate) {
   const double excess = count - rate;
-  return excess - count * std::log1p(excess / rate) - 0.5 * std::log(2 * std::numbers::pi * count) -
-         1 / (12 * count);
+  const double v = excess / (count + rate);
+  if (std::abs(v) > 0.01) return count * std::log(count / rate) - excess;
+  const double square = v * v;  // ln(count / rate) is 2 atanh(v)
+  return v * (excess + 2 * count * square * (1.0 / 3 + square * (1.0 / 5 + square / 7)));
 }
 
 /// By inversion for a small rate, and otherwise by Hörmann's transformed rejection.
@@ -46,8 +53,17 @@ double draw_poisson(double rate, Random& random) {
     const double margin = 0.5 - std::abs(u);
     const double count = std::floor((2 * a / margin + b) * u + rate + 0.43);
     const double height = random.uniform() * hat_area / (a / (margin * margin) + b);
-    if (count >= 0 && std::log(height) <= log_probability(count, rate)) {
+    if (count >= 0 && std::log(height) <= log_poisson(count, rate)) {
       return count;
+    }
+  }
+}
+
+void score_large_counts(MatrixView<double> block, const double* rates, double* densities) {
+  for (Index i = 0; i < block.rows(); ++i) {
+    densities[i] = 0;
+    for (Index c = 0; c < block.cols(); ++c) {
+      if (!std::isnan(block(i, c))) densities[i] += log_poisson(block(i, c), rates[c]);
     }
   }
 }
@@ -61,9 +77,13 @@ void check_options(const PoissonEmission& model, const PoissonUpdate& options) {
 
 double log_factorial(double count) {
   if (count < kLogFactorials.size()) return kLogFactorials[static_cast<int>(count)];
-  // Stirling's series is exact to rounding here, and unlike std::lgamma it is safe on any thread.
-  return (count + 0.5) * std::log(count) - count + 0.5 * std::log(2 * std::numbers::pi) +
-         (1.0 / 12 - 1 / (360 * count * count)) / count;
+  return (count + 0.5) * std::log(count) - count + stirling_tail(count);
+}
+
+double log_poisson(double count, double rate) {
+  if (count == 0) return -rate;
+  if (count < kLogFactorials.size()) return count * std::log(rate) - rate - log_factorial(count);
+  return -half_deviance(count, rate) - 0.5 * std::log(count) - stirling_tail(count);
 }
 
 PoissonStatistics& PoissonStatistics::operator+=(const PoissonStatistics& other) {
@@ -191,9 +211,12 @@ void PoissonWorker::log_densities(const DenseView& rows, MatrixSpan<double> tabl
     }
     const bool complete = columns.rows() == block.cols();
     for (Index j = 0; j < prepared_.model_.n_components(); ++j) {
+      double* densities = table.row(j) + first;
       kernels::linear_scores(columns, block.rows(), prepared_.coefficients_.row(j),
-                             complete ? -prepared_.total_rates_[j] : 0, row_terms,
-                             table.row(j) + first);
+                             complete ? -prepared_.total_rates_[j] : 0, row_terms, densities);
+      if (prepared_.total_rates_[j] > kLargeCount * block.cols()) {
+        score_large_counts(block, prepared_.model_.rates.row(j), densities);
+      }
     }
   });
 }
