@@ -28,6 +28,7 @@ using SoundFile = std::unique_ptr<SNDFILE, int (*)(SNDFILE*)>;
 struct Bytes {
   std::string content;
   sf_count_t position = 0;
+  sf_count_t last_read = 0;  ///< where it started
 
   static Bytes& of(void* self) { return *static_cast<Bytes*>(self); }
   static sf_count_t size(void* self) { return std::ssize(of(self).content); }
@@ -40,6 +41,7 @@ struct Bytes {
   }
 
   static sf_count_t read(void* to, sf_count_t count, void* self) {
+    of(self).last_read = tell(self);
     count = std::min(count, size(self) - tell(self));
     if (count <= 0) return 0;
     std::memcpy(to, of(self).content.data() + tell(self), count);
@@ -59,18 +61,21 @@ SoundFile open_sound(Bytes& bytes, SF_INFO& info, const std::string& name) {
   fail<DataError>("{} has a damaged header: {}", name, sf_strerror(nullptr));
 }
 
-/// The samples that the header promises, or 0. For WAV, libsndfile's own count is of those present.
-Index promised_samples(SNDFILE* file, const SF_INFO& info) {
-  const int type = info.format & SF_FORMAT_TYPEMASK;
-  if (type == SF_FORMAT_FLAC) return info.frames == SF_COUNT_MAX ? 0 : info.frames;
-  if (type != SF_FORMAT_WAV && type != SF_FORMAT_WAVEX) return 0;
-  // The subtypes up to this one take a whole number of bytes for each sample.
-  if ((info.format & SF_FORMAT_SUBMASK) > SF_FORMAT_ALAW) return 0;
-  SF_CHUNK_INFO chunk{"data", 4, 0, nullptr};
-  const SF_CHUNK_ITERATOR* found = sf_get_chunk_iterator(file, &chunk);
-  if (found == nullptr || sf_get_chunk_size(found, &chunk) != 0) return 0;
-  const int frame_bytes = sf_current_byterate(file) / info.samplerate;
-  return frame_bytes <= 0 || chunk.datalen >= kUnknownLength ? 0 : chunk.datalen / frame_bytes;
+/// How much the file lacks of the WAV or AIFF chunk that holds its samples. libsndfile itself reads
+/// what is there, and fills up a block of compressed samples.
+Index missing_bytes(SNDFILE* file, const Bytes& bytes) {
+  for (SF_CHUNK_INFO chunk : {SF_CHUNK_INFO{"data", 4, 0, nullptr}, {"SSND", 4, 0, nullptr}}) {
+    const SF_CHUNK_ITERATOR* found = sf_get_chunk_iterator(file, &chunk);
+    if (found == nullptr || sf_get_chunk_size(found, &chunk) != 0) continue;
+    const Index promised = chunk.datalen;
+    if (promised == 0 || promised >= kUnknownLength) return 0;
+    char first = 0;  // reading it shows where the chunk starts
+    chunk.data = &first;
+    chunk.datalen = 1;
+    if (sf_get_chunk_data(found, &chunk) != 0) return 0;
+    return std::max<Index>(bytes.last_read + promised - std::ssize(bytes.content), 0);
+  }
+  return 0;
 }
 
 }  // namespace
@@ -83,7 +88,6 @@ Audio read_audio(const std::string& path) {
   require<DataError>(std::ssize(bytes.content) <= kMostBytes, "{} is over the limit of 2 GB", name);
   SF_INFO info{};
   const SoundFile file = open_sound(bytes, info, name);
-  const Index promised = promised_samples(file.get(), info);
 
   Audio audio{{}, info.samplerate, name};
   std::vector<float>& samples = audio.samples;
@@ -106,9 +110,14 @@ Audio read_audio(const std::string& path) {
   const double rate = info.samplerate;
   require<DataError>(error == SF_ERR_NO_ERROR, "{} is damaged or cut short by {:.3f} s: {}", name,
                      samples.size() / rate, sf_strerror(file.get()));
-  require<DataError>(std::ssize(samples) >= promised,
+  const bool counted =
+      (info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC && info.frames != SF_COUNT_MAX;
+  require<DataError>(!counted || std::ssize(samples) >= info.frames,
                      "{} is cut short at {:.3f} s; its header promises {:.3f} s", name,
-                     samples.size() / rate, promised / rate);
+                     samples.size() / rate, info.frames / rate);
+  const Index missing = missing_bytes(file.get(), bytes);
+  require<DataError>(missing == 0, "{} is cut short at {:.3f} s; its header promises {} more bytes",
+                     name, samples.size() / rate, missing);
   return audio;
 }
 

@@ -105,6 +105,25 @@ def test_resampling_keeps_a_tone_and_removes_what_would_alias(tmp_path):
     np.testing.assert_allclose(samples[400:-400], tone(1000, 8000)[400:-400], atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("name", "subtype", "endian"),
+    [
+        *(("a.wav", s, "FILE") for s in ("PCM_24", "ULAW", "IMA_ADPCM", "MS_ADPCM", "GSM610")),
+        ("a.wav", "PCM_16", "BIG"),
+        ("a.aiff", "PCM_16", "FILE"),
+    ],
+)
+def test_audio_that_lacks_any_of_its_end_is_refused(tmp_path, name, subtype, endian):
+    path = tmp_path / name
+    soundfile.write(path, 0.5 * np.sin(np.arange(6400) / 9), 8000, subtype, endian)
+    whole = path.read_bytes()
+    np.testing.assert_allclose(speech.read_audio(path)[0], soundfile.read(path)[0], atol=1e-6)
+    for lost in (2, 100, len(whole) // 2):
+        path.write_bytes(whole[:-lost])
+        with pytest.raises(ValueError, match=f"cut short at .* promises {lost} more bytes"):
+            speech.read_audio(path)
+
+
 def test_new_voices_alone_and_in_strings(recognizer, digits):
     paths, words, _ = speech.read_list(digits / "test.csv")
     assert recognizer.predict(paths).tolist() == words
