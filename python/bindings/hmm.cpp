@@ -15,6 +15,16 @@ namespace {
 
 using MaybeMatrix = std::optional<MatrixIn<double>>;
 using MaybeVector = std::optional<VectorIn<double>>;
+/// One for each column of symbols. A None, which stands for a table that is not given, is left out.
+using Tables = std::vector<MaybeMatrix>;
+
+std::vector<Matrix<double>> owned_tables(const Tables& tables) {
+  std::vector<Matrix<double>> copies;
+  for (const MaybeMatrix& table : tables) {
+    if (table) copies.push_back(owned(table));
+  }
+  return copies;
+}
 
 /// Every array of the statistics, so that Python can keep them as one.
 std::vector<std::span<double>> arrays_of(HmmStatistics& statistics) {
@@ -24,7 +34,8 @@ std::vector<std::span<double>> arrays_of(HmmStatistics& statistics) {
   } else if (auto* own = std::get_if<PoissonStatistics>(&statistics.emission)) {
     all.insert(all.end(), {own->weights, own->counts.values(), own->exposures.values()});
   } else if (auto* own = std::get_if<CategoricalStatistics>(&statistics.emission)) {
-    all.insert(all.end(), {own->weights, own->counts[0].values()});
+    all.emplace_back(own->weights);
+    for (Matrix<double>& column : own->counts) all.push_back(column.values());
   }
   return all;
 }
@@ -70,9 +81,9 @@ nb::dict parameters_of(const HmmEmission& emission) {
     named["probabilities"] = to_array(multinomial->probabilities);
     named["n_trials"] = multinomial->n_trials;
   } else if (const auto* symbols = std::get_if<CategoricalEmission>(&emission)) {
-    if (symbols->n_features() != 1)
-      throw DataError("CategoricalHMM takes one column of symbols; this model has several");
-    named["probabilities"] = to_array(symbols->probabilities[0]);
+    nb::list tables;
+    for (const Matrix<double>& column : symbols->probabilities) tables.append(to_array(column));
+    named["tables"] = tables;
   }
   if (gaussian != nullptr) {
     named["covariance_type"] = std::string(name(gaussian->covariance_type));
@@ -99,13 +110,10 @@ void bind_model(nb::module_& m) {
             new (self) HmmModel{std::move(chain), table};
           },
           "start"_a.none(), "transitions"_a.none(), "end"_a.none())
-      .def(
-          "set_categorical",
-          [](HmmModel& self, const MaybeMatrix& probabilities) {
-            auto& columns = self.emission.emplace<CategoricalEmission>().probabilities;
-            if (probabilities) columns.push_back(owned(probabilities));
-          },
-          "probabilities"_a.none())
+      .def("set_categorical",
+           [](HmmModel& self, const Tables& columns) {
+             self.emission = CategoricalEmission{owned_tables(columns)};
+           })
       .def(
           "set_multinomial",
           [](HmmModel& self, const MaybeMatrix& probabilities, Index n_trials) {
@@ -272,12 +280,10 @@ void bind_options(nb::module_& m) {
           },
           "start"_a, "transitions"_a, "stationary"_a, "start_counts"_a.none(),
           "arc_counts"_a.none())
-      .def(
-          "set_categorical",
-          [](HmmOptions& self, bool free, const MaybeMatrix& counts) {
-            self.update.emission.categorical = {free, std::vector(counts ? 1 : 0, owned(counts))};
-          },
-          "free"_a, "counts"_a.none())
+      .def("set_categorical",
+           [](HmmOptions& self, bool free, const Tables& counts) {
+             self.update.emission.categorical = {free, owned_tables(counts)};
+           })
       .def(
           "set_poisson",
           [](HmmOptions& self, bool free, const MaybeMatrix& counts, const MaybeMatrix& exposures) {

@@ -33,7 +33,7 @@ class FunctionParts final : public Parts {
   nb::handle function_;
 };
 
-/// Leaves the model on the exception that interrupted its fit, for `covey._interrupt`.
+/// Leaves the model on the exception that interrupted its fit, for `unchanged_on_error`.
 template <class Model>
 void translate_interrupt(const std::exception_ptr& thrown, void* /*payload*/) {
   try {

@@ -24,7 +24,7 @@ from covey._validation import (
     unchanged_on_error,
 )
 from covey.cluster import KMeans
-from covey.hmm import BaseHMM, CategoricalHMM
+from covey.hmm import BaseHMM, CategoricalHMM, MultiCategoricalHMM
 from covey.hmm._sequences import as_numbers
 from covey.mixture import CategoricalMixture
 from covey.mixture._base import BaseMixture
@@ -187,6 +187,13 @@ class _CategoricalHmm(_Hmm):
         return take(rows, [0])
 
 
+class _MultiCategoricalHmm(_Hmm):
+    has_symbols = True
+
+    def examples(self, rows: Any) -> Any:
+        return _with_every_value(rows)
+
+
 def family_of(estimator: Any) -> Family:
     if isinstance(estimator, BaseHMM) and estimator._fits_by_hooks():
         raise TypeError("a subclass's own emission cannot be fitted to data in parts")
@@ -195,6 +202,7 @@ def family_of(estimator: Any) -> Family:
         CategoricalMixture: _CategoricalMixture,
         BaseMixture: _Mixture,
         CategoricalHMM: _CategoricalHmm,
+        MultiCategoricalHMM: _MultiCategoricalHmm,
         BaseHMM: _Hmm,
     }
     for kind, family in kinds.items():

@@ -26,7 +26,7 @@ from covey._validation import (
     select_columns,
     set_column_names,
 )
-from covey.hmm import BaseHMM, CategoricalHMM
+from covey.hmm import BaseHMM, CategoricalHMM, MultiCategoricalHMM
 from covey.hmm._sequences import join
 from covey.mixture import CategoricalMixture
 
@@ -134,7 +134,7 @@ def _goes_by_distance(estimator: Any) -> bool:
 
 
 def _takes_symbols(estimator: Any) -> bool:
-    return isinstance(estimator, CategoricalHMM | CategoricalMixture)
+    return isinstance(estimator, CategoricalHMM | MultiCategoricalHMM | CategoricalMixture)
 
 
 def _metric(estimator: Any) -> str:

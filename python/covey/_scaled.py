@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from covey import _core
-from covey._validation import Doubles, as_weights, select_columns, set_column_names
+from covey._validation import Doubles, as_weights, select_columns, set_column_names, unmasked
 
 
 class ScaledModel:
@@ -44,7 +44,7 @@ class ScaledModel:
     def scaled(self, X: ArrayLike) -> Doubles:
         """The rows as ``estimator`` takes them."""
         names = list(getattr(self, "feature_names_in_", []))
-        rows = np.ascontiguousarray(select_columns(X, names), dtype=np.float64)
+        rows = np.ascontiguousarray(unmasked(select_columns(X, names)), dtype=np.float64)
         if rows.ndim != 2:
             raise ValueError(f"X has the shape {rows.shape}; expected rows and columns")
         return self._scaling().apply(rows, names)

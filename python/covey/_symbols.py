@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -72,6 +73,48 @@ def codes_of_table(
     stranger = first_stranger(table, places)
     places[places == UNKNOWN] = np.nan
     return places, stranger[0] if stranger else -1
+
+
+def table_of_codes(codes: NDArray[Any], categories: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """The inverse of ``codes_of_table``, where nothing is missing."""
+    columns = [names[codes[:, c].astype(np.intp)] for c, names in enumerate(categories)]
+    alike = len({column.dtype.kind in "US" for column in columns}) == 1
+    return np.stack(columns, axis=1, dtype=None if alike else object)
+
+
+def categories_in(table: NDArray[Any]) -> list[NDArray[Any]]:
+    """Each column's distinct values, sorted."""
+    return [_distinct(column, c) for c, column in enumerate(table.T)]
+
+
+def _distinct(column: NDArray[Any], c: int) -> NDArray[Any]:
+    distinct = (
+        np.array([*set(column)], dtype=object) if column.dtype == object else np.unique(column)
+    )
+    present = distinct[~are_missing(distinct)]
+    if present.size == 0:
+        raise ValueError(f"column {c} has no values: it is missing in every row")
+    try:
+        return np.sort(present)
+    except TypeError:
+        raise TypeError(f"column {c} must hold only strings or only numbers") from None
+
+
+def as_file_symbols(categories: NDArray[Any]) -> list[Any]:
+    """One column's categories, as a model file holds them."""
+    values = categories.tolist()
+    if all(isinstance(value, str) for value in values):
+        return values
+    if all(isinstance(value, numbers.Real) and float(value) == value for value in values):
+        return [float(value) for value in values]
+    raise ValueError("a model file holds categories that are strings, or numbers exact in float64")
+
+
+def from_file_symbols(symbols: Any) -> NDArray[Any]:
+    if isinstance(symbols[0], str):
+        return np.array(symbols, dtype=object)
+    whole = all(value.is_integer() and abs(value) <= 2**53 for value in symbols)
+    return np.array(symbols, dtype=np.int64 if whole else np.float64)
 
 
 def first_stranger(values: NDArray[Any], places: NDArray[Any]) -> tuple[int, Any] | None:

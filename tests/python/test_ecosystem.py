@@ -43,6 +43,9 @@ ESTIMATORS = [
     hmm.GMMHMM(3, 2, n_init=1, n_iter=20),
     hmm.PoissonHMM(3, n_init=1),
     hmm.MultinomialHMM(3, n_init=1),
+    hmm.MultiCategoricalHMM(
+        3, n_init=1, n_iter=20, emissionprob_prior=1.1, handle_unknown="missing"
+    ),
     hmm.CategoricalHMM(3, n_init=1, n_iter=20, n_features=31, emissionprob_prior=1.1),
 ]
 QUERIES = ("predict", "predict_proba", "score", "score_samples", "transform", "filter", "impute")

@@ -101,6 +101,8 @@ def test_a_scaled_model_weighs_its_change_of_units(cli, tmp_path):
         cli("fit", method, "x.npy", "-k", 2, "--scale", "log", "-o", f"{method}.json")
     mixture, chain = covey.load(tmp_path / "mixture.json"), covey.load(tmp_path / "hmm.json")
     assert mixture.score(rows[:2], None, [1, 3]) == pytest.approx(mixture.score(rows[[0, 1, 1, 1]]))
+    hidden = np.ma.masked_greater(rows, 3)
+    assert mixture.score(hidden) == mixture.score(hidden.filled(np.nan)) != mixture.score(rows)
     assert chain.score(rows, [10, 30], sequence_weight=[1, 3]) == pytest.approx(
         chain.score(rows[:10]) + 3 * chain.score(rows[10:])
     )

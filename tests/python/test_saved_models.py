@@ -63,8 +63,6 @@ def observe_on_rows(cli, name, columns):
         "command_labels": "|".join(cli("predict", *arguments).stdout.splitlines()),
         "command_score": scores.get("sse", scores.get("log_likelihood")),
     }
-    if name.startswith("hmm-two-columns"):  # CategoricalHMM takes one
-        return seen
     model = covey.load(FOLDER / name)
     rows = pd.read_csv(FOLDER / "rows.csv")[columns.split(",")]
     rows = rows if hasattr(model, "feature_names_in_") else rows.to_numpy()
@@ -98,7 +96,7 @@ def test_a_file_gives_the_recorded_results(cli, name):
     assert cli("show", FOLDER / name).stdout
 
 
-@pytest.mark.parametrize("name", [name for name in RESULTS if "estimator" in RESULTS[name]])
+@pytest.mark.parametrize("name", FILES)
 def test_a_file_loses_nothing_when_loaded_and_saved(tmp_path, name):
     covey.save(covey.load(FOLDER / name), tmp_path / name)
     original = read(FOLDER / name)

@@ -8,7 +8,16 @@ import numpy as np
 import scipy.sparse
 
 from covey import _core
-from covey.hmm import GMMHMM, BaseHMM, CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
+from covey._symbols import as_file_symbols, from_file_symbols
+from covey.hmm import (
+    GMMHMM,
+    BaseHMM,
+    CategoricalHMM,
+    GaussianHMM,
+    MultiCategoricalHMM,
+    MultinomialHMM,
+    PoissonHMM,
+)
 
 KINDS = ("hmm",)
 #: A chain whose dense matrix would be larger than this, and mostly zeros, is loaded as sparse.
@@ -21,10 +30,16 @@ def to_file(estimator: Any) -> _core.ModelFile | None:
     if estimator._has_own_densities():
         raise TypeError("a model file cannot hold a subclass's own emission; use pickle")
     states = list(map(str, getattr(estimator, "state_names_", ())))
-    symbols = [np.asarray(estimator.symbols_).tolist()] if hasattr(estimator, "symbols_") else []
     lenient = getattr(estimator, "handle_unknown", "") == "missing"
     column = getattr(estimator, "sequence_column_", "")
-    return _core.hmm_to_file(_core.SavedHmm(estimator._model(), states, symbols, lenient, column))
+    model, symbols = estimator._model(), _symbols_of(estimator)
+    return _core.hmm_to_file(_core.SavedHmm(model, states, symbols, lenient, column))
+
+
+def _symbols_of(estimator: BaseHMM) -> list[list[Any]]:
+    if isinstance(estimator, MultiCategoricalHMM):
+        return [as_file_symbols(names) for names in estimator._symbols()]
+    return [np.asarray(estimator.symbols_).tolist()] if hasattr(estimator, "symbols_") else []
 
 
 def _estimator_for(saved: _core.SavedHmm, k: int) -> BaseHMM:
@@ -37,8 +52,9 @@ def _estimator_for(saved: _core.SavedHmm, k: int) -> BaseHMM:
         return PoissonHMM(k)
     if "n_trials" in named:
         return MultinomialHMM(k)
-    if "probabilities" in named:
-        return CategoricalHMM(k, handle_unknown="missing" if saved.unknown_is_missing else "error")
+    if "tables" in named:
+        kind = CategoricalHMM if len(named["tables"]) == 1 else MultiCategoricalHMM
+        return kind(k, handle_unknown="missing" if saved.unknown_is_missing else "error")
     return BaseHMM(k)
 
 
@@ -57,9 +73,8 @@ def from_file(file: _core.ModelFile) -> BaseHMM:
         estimator.state_names_ = np.array(saved.states, dtype=object)
     if saved.sequence_column:
         estimator.sequence_column_ = saved.sequence_column
-    for column in saved.symbols:
-        if isinstance(column[0], str):
-            estimator.symbols_ = np.array(column, dtype=object)
-        elif column != list(range(len(column))):
-            estimator.symbols_ = np.array(column)
+    if isinstance(estimator, MultiCategoricalHMM):
+        estimator.symbols_ = [from_file_symbols(column) for column in saved.symbols]
+    elif saved.symbols and (column := saved.symbols[0]) != list(range(len(column))):
+        estimator.symbols_ = from_file_symbols(column)
     return estimator

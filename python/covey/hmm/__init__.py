@@ -5,6 +5,7 @@ from covey.hmm._discrete import CategoricalHMM, MultinomialHMM, PoissonHMM
 from covey.hmm._gaussian import GMMHMM, GaussianHMM
 from covey.hmm._inference import Forecast, OnlineFilter
 from covey.hmm._monitor import ConvergenceMonitor
+from covey.hmm._multicategorical import MultiCategoricalHMM
 
 __all__ = [
     "GMMHMM",
@@ -13,6 +14,7 @@ __all__ = [
     "ConvergenceMonitor",
     "Forecast",
     "GaussianHMM",
+    "MultiCategoricalHMM",
     "MultinomialHMM",
     "OnlineFilter",
     "PoissonHMM",

@@ -105,7 +105,8 @@ class CategoricalHMM(BaseHMM):
         strict = one_of("handle_unknown", self.handle_unknown, ("error", "missing")) == "error"
         if data.rows.shape[1] != 1:
             raise ValueError(
-                f"X has {data.rows.shape[1]} columns; expected 1, or a list of sequences"
+                f"X has {data.rows.shape[1]} columns; expected 1, or a list of sequences. "
+                "MultiCategoricalHMM takes several"
             )
         symbols = getattr(self, "symbols_", None)
         rows = data.rows
@@ -128,7 +129,7 @@ class CategoricalHMM(BaseHMM):
         return shaped("emissionprob_", get("emissionprob_"), self.n_components, count)
 
     def _set_emission(self, model: _core.HmmModel, get: Getter) -> None:
-        model.set_categorical(self._table(get))
+        model.set_categorical([self._table(get)])
 
     def _native_problem(self, data: Sequences) -> tuple[_core.HmmModel, _core.Sequences]:
         """A few rows do not pay for a copy of a large vocabulary: the other symbols become one."""
@@ -149,7 +150,7 @@ class CategoricalHMM(BaseHMM):
             return super()._native_problem(data)  # which names the entry
         others = np.maximum(sums - kept.sum(axis=1), 0)
         model = self._chain()
-        model.set_categorical(np.ascontiguousarray(np.column_stack([kept, others])))
+        model.set_categorical([np.ascontiguousarray(np.column_stack([kept, others]))])
         return model, replace(data, rows=places[:, None]).native()
 
     def _set_emission_options(self, options: _core.HmmOptions, params: str) -> None:
@@ -160,7 +161,7 @@ class CategoricalHMM(BaseHMM):
         counts = prior(
             "emissionprob_prior", self.emissionprob_prior, self.n_components, max(count, 0), minus=1
         )
-        options.set_categorical("e" in params, counts)
+        options.set_categorical("e" in params, [counts])
 
     def _sums_of(self, rows: NDArray[Any], posteriors: Doubles) -> dict[str, Doubles]:
         seen = ~np.isnan(rows[:, 0])
@@ -168,7 +169,7 @@ class CategoricalHMM(BaseHMM):
         return {"obs": np.array([np.bincount(symbols, w, count) for w in posteriors[seen].T])}
 
     def _take_emission(self, named: dict[str, Any]) -> None:
-        self.emissionprob_: Doubles = named["probabilities"]
+        self.emissionprob_: Doubles = named["tables"][0]
         if self.n_features is None:
             self.n_features = self._found_features = self.emissionprob_.shape[1]
 
@@ -244,7 +245,7 @@ class MultinomialHMM(BaseHMM):
         )
 
     def _set_emission_options(self, options: _core.HmmOptions, params: str) -> None:
-        options.set_categorical("e" in params, None)
+        options.set_categorical("e" in params, [])
 
     def _take_emission(self, named: dict[str, Any]) -> None:
         self.emissionprob_: Doubles = named["probabilities"]

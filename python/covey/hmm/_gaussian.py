@@ -286,7 +286,7 @@ class GMMHMM(BaseHMM):
         scatter, rows = self._covariance_prior(d)
         mean_weight = prior("means_weight", self.means_weight, k, m)
         options.set_categorical(
-            "w" in params, prior("weights_prior", self.weights_prior, k, m, minus=1)
+            "w" in params, [prior("weights_prior", self.weights_prior, k, m, minus=1)]
         )
         options.set_gaussian(
             "m" in params,

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from covey import _core
 from covey._validation import Doubles, ParameterError, RandomState, as_choice, as_int, as_seed
 from covey.hmm._parameters import Parameters
-from covey.hmm._sequences import Sequences
+from covey.hmm._sequences import Sequences, as_rows
 
 Path = NDArray[np.int64]
 
@@ -235,6 +235,8 @@ class OnlineFilter:
             observation = np.full(
                 1 if self._model._has_one_column() else self._model.n_features, np.nan
             )
+        elif isinstance(observation, list | tuple):
+            observation = as_rows(observation)  # which keeps numbers beside strings as they are
         return self.extend(np.reshape(observation, (1, -1)))[0]
 
     def extend(self, X: Any) -> Doubles:

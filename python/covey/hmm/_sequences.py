@@ -50,8 +50,8 @@ class Sequences:
 def join(X: Any, lengths: ArrayLike | None, one_column: bool) -> Sequences:
     """``one_column`` says that a flat item of a list is a sequence, and cannot be a row."""
     if not _holds_sequences(X, one_column):
-        return Sequences(_as_rows(X), None if lengths is None else as_lengths(lengths))
-    parts = [_as_rows(part) for part in X]
+        return Sequences(as_rows(X), None if lengths is None else as_lengths(lengths))
+    parts = [as_rows(part) for part in X]
     for i, part in enumerate(parts):
         if len(part) == 0:
             raise ValueError(f"sequence {i} is empty")
@@ -77,7 +77,7 @@ def _holds_sequences(X: Any, one_column: bool) -> bool:
     return len(sizes) > 1 or (one_column and sizes != {1})
 
 
-def _as_rows(X: Any) -> NDArray[Any]:
+def as_rows(X: Any) -> NDArray[Any]:
     X = unmasked(X)
     if not isinstance(X, np.ndarray) and scipy.sparse.issparse(X):
         raise TypeError("X is sparse; expected a dense array")

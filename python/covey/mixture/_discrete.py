@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 
 from covey import _core
-from covey._symbols import are_missing, codes_of_table
+from covey._symbols import categories_in, codes_of_table, table_of_codes
 from covey._validation import (
     Doubles,
     Floats,
@@ -231,9 +231,8 @@ class CategoricalMixture(_DiscreteMixture):
         strict = one_of("handle_unknown", self.handle_unknown, ("error", "ignore")) == "error"
         table = as_table(X, self, reset=reset)
         if reset:
-            self.categories_: list[NDArray[Any]] = self._given_categories(table.shape[1]) or [
-                _distinct(column, c) for c, column in enumerate(table.T)
-            ]
+            given = self._given_categories(table.shape[1])
+            self.categories_: list[NDArray[Any]] = given or categories_in(table)
         codes, stranger = codes_of_table(table, self.categories_)
         if strict and stranger >= 0:
             row, column = divmod(stranger, table.shape[1])
@@ -242,11 +241,6 @@ class CategoricalMixture(_DiscreteMixture):
                 "category; list it in categories, or pass handle_unknown='ignore'"
             )
         return codes
-
-    def _decode(self, codes: NDArray[Any]) -> NDArray[Any]:
-        columns = [names[codes[:, c].astype(np.intp)] for c, names in enumerate(self.categories_)]
-        alike = len({column.dtype.kind in "US" for column in columns}) == 1
-        return np.stack(columns, axis=1, dtype=None if alike else object)
 
     def _options(self) -> _core.MixtureOptions:
         options = super()._options()
@@ -274,28 +268,15 @@ class CategoricalMixture(_DiscreteMixture):
 
     def impute(self, X: ArrayLike) -> NDArray[Any]:
         """A copy of ``X`` with each missing value replaced by its most probable category."""
-        return self._decode(super().impute(X))
+        return table_of_codes(super().impute(X), self.categories_)
 
     def sample(self, n_samples: int = 1) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """Random rows of categories and their components, sorted by component."""
         codes, components = super().sample(n_samples)
-        return self._decode(codes), components
+        return table_of_codes(codes, self.categories_), components
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = True
         tags.input_tags.string = True
         return tags
-
-
-def _distinct(column: NDArray[Any], c: int) -> NDArray[Any]:
-    distinct = (
-        np.array([*set(column)], dtype=object) if column.dtype == object else np.unique(column)
-    )
-    present = distinct[~are_missing(distinct)]
-    if present.size == 0:
-        raise ValueError(f"column {c} has no values: it is missing in every row")
-    try:
-        return np.sort(present)
-    except TypeError:
-        raise TypeError(f"column {c} must hold only strings or only numbers") from None

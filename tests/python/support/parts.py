@@ -6,7 +6,14 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from covey.cluster import KMeans
-from covey.hmm import GMMHMM, CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
+from covey.hmm import (
+    GMMHMM,
+    CategoricalHMM,
+    GaussianHMM,
+    MultiCategoricalHMM,
+    MultinomialHMM,
+    PoissonHMM,
+)
 from covey.mixture import (
     BayesianGaussianMixture,
     CategoricalMixture,
@@ -60,6 +67,7 @@ CASES = {
             ("gmm_hmm", GMMHMM(2, n_mix=2, topology="left_to_right"), POINTS),
             ("symbol_hmm", CategoricalHMM(3), SYMBOLS),
             ("word_hmm", CategoricalHMM(2, training="viterbi"), WORDS[:, :1]),
+            ("words_hmm", MultiCategoricalHMM(2), WORDS),
             ("poisson_hmm", PoissonHMM(3, stationary_start=True), COUNTS),
             ("multinomial_hmm", MultinomialHMM(2), COUNTS),
         ]
