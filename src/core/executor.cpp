@@ -1,6 +1,7 @@
 #include "core/executor.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <tbb/global_control.h>
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
@@ -27,9 +28,32 @@ std::atomic<bool> workers_lost = false;
 [[maybe_unused]] const int fork_handler =
     pthread_atfork(nullptr, nullptr, [] { workers_lost = workers_started.load(); });
 
+std::atomic<int> starting_cpu = 0;  // of the thread that last made an arena
+
+/// Linux may start a worker on its creator's CPU, and as neither sleeps, leave both there for tens
+/// of milliseconds. So at their first blocks the creator gives way, and such a worker moves.
+void spread_out() {
+  thread_local bool done = false;
+  if (std::exchange(done, true)) return;
+  if (tbb::this_task_arena::current_thread_index() == 0) return std::this_thread::yield();
+#ifdef __linux__
+  const int cpu = sched_getcpu();
+  cpu_set_t allowed;
+  if (cpu != starting_cpu || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(cpu, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0) {
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+  }
+#endif
+}
+
 class Arena {
  public:
   explicit Arena(int n_threads) : arena_(n_threads) {
+#ifdef __linux__
+    starting_cpu = sched_getcpu();
+#endif
     // oneTBB starts no more threads than there are CPUs unless it is told to.
     if (n_threads > tbb::info::default_concurrency()) {
       oversubscription_.emplace(tbb::global_control::max_allowed_parallelism, n_threads);
@@ -64,7 +88,9 @@ thread_local const Executor* running = nullptr;
 
 class RunningScope {
  public:
-  explicit RunningScope(const Executor* executor) : outer_(std::exchange(running, executor)) {}
+  explicit RunningScope(const Executor* executor) : outer_(std::exchange(running, executor)) {
+    spread_out();
+  }
   ~RunningScope() { running = outer_; }
 
  private:
