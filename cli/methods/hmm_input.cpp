@@ -297,6 +297,12 @@ std::vector<double> SequenceInput::log_jacobians() const {
   return sums;
 }
 
+double SequenceInput::total_log_jacobian() const {
+  const std::vector<double> each = log_jacobians();
+  return weights_.empty() ? std::reduce(each.begin(), each.end())
+                          : std::transform_reduce(each.begin(), each.end(), weights_.begin(), 0.0);
+}
+
 std::vector<Label> SequenceInput::in_file_order(std::vector<Label> states) const {
   if (order_.empty()) return states;
   std::vector<Label> moved(states.size());

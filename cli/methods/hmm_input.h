@@ -37,6 +37,8 @@ class SequenceInput {
   const std::vector<std::string>& names() const { return names_; }
   /// What to add to each sequence's log-likelihood to have it in the original units.
   std::vector<double> log_jacobians() const;
+  /// Their sum, with the sequences' weights.
+  double total_log_jacobian() const;
 
   /// Values for the grouped rows, put in the file's order.
   std::vector<Label> in_file_order(std::vector<Label> states) const;
@@ -46,10 +48,18 @@ class SequenceInput {
   Output output(std::vector<Label> states, Matrix<double> probabilities,
                 const SavedHmm& model) const;
 
-  /// Throws the error again, with the place in the file.
-  [[noreturn]] void locate(const ImpossibleSequence& error) const;
+  /// Returns `work()`, and names the place in the file if a sequence is impossible.
+  template <class Work>
+  auto located(const Work& work) const {
+    try {
+      return work();
+    } catch (const ImpossibleSequence& error) {
+      locate(error);
+    }
+  }
 
  private:
+  [[noreturn]] void locate(const ImpossibleSequence& error) const;
   void read_table(const SequenceArguments& arguments, SavedHmm& model, bool fitted,
                   std::optional<Family> family);
   void read_lines(Tokens tokens, SavedHmm& model);
