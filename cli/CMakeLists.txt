@@ -13,10 +13,16 @@ target_compile_options(covey_commands PRIVATE $<$<CONFIG:Release>:-O1> -ffunctio
 set_source_files_properties(options.cpp PROPERTIES
                             COMPILE_DEFINITIONS COVEY_VERSION="${PROJECT_VERSION}")
 
+if(COVEY_BUILD_SPEECH)
+  set_source_files_properties(speech_libraries.cpp PROPERTIES
+                              COMPILE_OPTIONS "${covey_sndfile_CFLAGS};${covey_soxr_CFLAGS}")
+  target_link_libraries(covey_commands PUBLIC ${CMAKE_DL_LIBS})
+endif()
+
 add_executable(covey_cli main.cpp)
 set_target_properties(covey_cli PROPERTIES OUTPUT_NAME covey)
 target_link_libraries(covey_cli PRIVATE covey_commands)
-target_link_options(covey_cli PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
+target_link_options(covey_cli PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections,--as-needed>)
 
 if(SKBUILD)
   install(TARGETS covey_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})

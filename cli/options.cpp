@@ -85,6 +85,10 @@ std::optional<std::string> Options::any_given() const {
 
 void Options::on_run(std::function<void()> run) const { app_->callback(std::move(run)); }
 
+void Options::on_named(std::function<void(const Options&)> declare) const {
+  app_->preparse_callback([self = *this, declare = std::move(declare)](auto) { declare(self); });
+}
+
 void Options::add_setter(const std::string& name, const std::string& value_name, Setter set,
                          const std::string& help) const {
   const bool optional = name.starts_with('[');

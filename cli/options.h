@@ -42,13 +42,15 @@ class Options {
   /// What the command does, once its arguments are parsed.
   void on_run(std::function<void()> run) const;
 
-  /// A subcommand whose `Call`, made from `args`, has `declare(const Options&)` and `run()`.
+  /// A subcommand whose `Call`, made from `args`, has `declare(const Options&)` and `run()`. It is
+  /// made only if the arguments name it: declaring all would take longer than a small fit.
   template <class Call, class... Args>
   void add_command(const std::string& name, const std::string& help, const Args&... args) const {
-    const auto call = std::make_shared<Call>(args...);
-    const Options options = subcommand(name, help);
-    call->declare(options);
-    options.on_run([call] { call->run(); });
+    subcommand(name, help).on_named([args...](const Options& options) {
+      const auto call = std::make_shared<Call>(args...);
+      call->declare(options);
+      options.on_run([call] { call->run(); });
+    });
   }
 
   /// `name` is like "--max-iter" or "-o,--output". Without a dash it is a required positional
@@ -81,6 +83,7 @@ class Options {
   static void assign(std::optional<T>& target, int index) {
     target = static_cast<T>(index);
   }
+  void on_named(std::function<void(const Options&)> declare) const;
   void add_index(const std::string& name, std::vector<std::string> choices,
                  std::function<void(int)> set, const std::string& help) const;
 

@@ -30,6 +30,11 @@ assert json.loads(subprocess.check_output([*fit, "--json"]))["rows"] == 342
 small, large = covey.load("model.json").predict([[39, 18, 185, 3700], [48, 15, 220, 5200]])
 assert small != large
 
+# The command opens the audio libraries itself. This message comes after reading and resampling.
+Path("list.csv").write_text("path,word\nhum.wav,hum\n")
+train = [program, "speech", "train", "list.csv", "-o", "speech.json"]
+assert b"steady" in subprocess.run(train, capture_output=True).stderr
+
 # A reader that stops early, as `head` does, ends the command without a complaint.
 sample = f"'{program}' sample '{root}/examples/boxes.json' -n 1000000 | head -n 1"
 assert subprocess.run(sample, shell=True, capture_output=True).stderr == b""

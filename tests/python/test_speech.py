@@ -5,6 +5,7 @@ import runpy
 import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import kaldi_native_fbank as kaldi
 import numpy as np
@@ -342,12 +343,24 @@ def test_bad_audio_is_named_with_the_place(cli, digits, model, seven, tmp_path):
         assert message in cli("speech", "train", "list.csv", "-o", "m.json", status=1).stderr
 
 
-def test_openmp_settings_do_not_pin_the_command(program, tmp_path):
-    os.mkfifo(tmp_path / "pipe")
+def state_at_pipe(command, pipe):
+    """The command's mapped files and its CPUs, once it has come to opening the pipe."""
+    os.mkfifo(pipe)
     environment = os.environ | {"OMP_PROC_BIND": "true"}
-    command = [program, "show", tmp_path / "pipe"]
     with (
-        subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process,
-        open(tmp_path / "pipe", "w"),  # returns once the command has started
+        subprocess.Popen([*command, pipe], env=environment, stderr=subprocess.DEVNULL) as process,
+        open(pipe, "w"),
     ):
-        assert os.sched_getaffinity(process.pid) == os.sched_getaffinity(0)
+        return Path(f"/proc/{process.pid}/maps").read_text(), os.sched_getaffinity(process.pid)
+
+
+def test_a_command_without_audio_does_not_load_its_libraries(program, tmp_path):
+    mapped, _ = state_at_pipe([program, "show"], tmp_path / "pipe")
+    assert "libtbb" in mapped and "libsndfile" not in mapped and "libsoxr" not in mapped
+
+
+def test_openmp_settings_do_not_pin_the_command(program, model, seven, tmp_path):
+    soundfile.write(tmp_path / "fast.wav", seven[0], 2 * seven[1])
+    command = [program, "speech", "recognize", "--threads=1", model, tmp_path / "fast.wav"]
+    mapped, cpus = state_at_pipe(command, tmp_path / "pipe")
+    assert "libsoxr" in mapped and cpus == os.sched_getaffinity(0)
