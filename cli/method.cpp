@@ -1,7 +1,5 @@
 #include "method.h"
 
-#include <fmt/compile.h>
-
 #include <cmath>
 
 #include "core/require.h"
@@ -21,8 +19,8 @@ std::vector<KindEntry>& other_kinds() {
 }
 
 void append_number(double value, std::string& text) {
-  char digits[32];
-  if (!std::isnan(value)) text.append(digits, fmt::format_to(digits, FMT_COMPILE("{}"), value));
+  char digits[io::kLongestNumber];
+  if (!std::isnan(value)) text.append(digits, io::write_shortest(value, digits) - digits);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -33,6 +34,17 @@ class Descriptor {
 
   int get() const { return number_; }
   int release() { return std::exchange(number_, -1); }
+
+  /// Fills `buffer` as far as the file goes, and returns the count of bytes.
+  ssize_t read_at(off_t offset, std::span<char> buffer, std::string_view name) const {
+    ssize_t done = 0;
+    for (ssize_t count = -1; count != 0 && done < std::ssize(buffer);) {
+      count = pread(number_, buffer.data() + done, buffer.size() - done, offset + done);
+      check_system(count >= 0 || errno == EINTR, "read", name);
+      if (count > 0) done += count;
+    }
+    return done;
+  }
 
   void write_all(std::string_view bytes, std::string_view name) const {
     while (!bytes.empty()) {

@@ -56,13 +56,19 @@ Descriptor copy_as_utf8(InputFile& file, const std::string& encoding) {
 }  // namespace
 
 struct InputFile::Stream {
-  explicit Stream(Descriptor file) : size(lseek(file.get(), 0, SEEK_END)) {
+  explicit Stream(Descriptor opened)
+      : file(std::move(opened)), size(lseek(file.get(), 0, SEEK_END)) {
     lseek(file.get(), 0, SEEK_SET);
-    gzip = io::open_gzip(std::move(file), "r");
+    char magic[2] = {};
+    if (pread(file.get(), magic, 2, 0) == 2 && std::string_view(magic, 2) == "\x1F\x8B") {
+      gzip = io::open_gzip(std::move(file), "r");
+    }
   }
 
+  Descriptor file;  // unless `gzip` has it. zlib would pass it through, but with a copy
   Index size;
-  io::GzipStream gzip;  // zlib passes other content through
+  Index position = 0;  // in `file`
+  io::GzipStream gzip;
 };
 
 InputFile::InputFile(const std::string& path, const std::string& encoding)
@@ -87,6 +93,11 @@ InputFile InputFile::piece(std::string_view bytes, Index lines_before) const {
 }
 
 Index InputFile::read(std::span<char> buffer) {
+  if (!stream_->gzip) {
+    const Index count = stream_->file.read_at(stream_->position, buffer, name_);
+    stream_->position += count;
+    return count;
+  }
   const std::size_t count = gzfread(buffer.data(), 1, buffer.size(), stream_->gzip.get());
   int status = Z_OK;
   gzerror(stream_->gzip.get(), &status);
@@ -101,7 +112,8 @@ std::string InputFile::head(Index count) {
   std::string bytes;
   Index size = 0;
   while (size == std::ssize(bytes) && size < count) {
-    bytes.resize(std::min(count, std::max(kChunk, 2 * size)));
+    // One byte beyond a plain file shows at once that it has ended.
+    bytes.resize(std::min(count, std::max(stream_->size + 1, 2 * size + 1)));
     size += read(std::span(bytes).subspan(size));
   }
   bytes.resize(size);
@@ -109,15 +121,19 @@ std::string InputFile::head(Index count) {
   return bytes;
 }
 
-void InputFile::rewind() { check_system(gzrewind(stream_->gzip.get()) == 0, "read", name_); }
+void InputFile::rewind() {
+  stream_->position = 0;
+  check_system(!stream_->gzip || gzrewind(stream_->gzip.get()) == 0, "read", name_);
+}
 
 Index InputFile::max_size() const {
   constexpr Index kBestDeflateRatio = 1032;
-  return stream_->size * (gzdirect(stream_->gzip.get()) != 0 ? 1 : kBestDeflateRatio);
+  return stream_->size * (stream_->gzip ? kBestDeflateRatio : 1);
 }
 
 double InputFile::share_read() const {
-  const auto offset = static_cast<double>(gzoffset(stream_->gzip.get()));
+  const auto offset =
+      static_cast<double>(stream_->gzip ? gzoffset(stream_->gzip.get()) : stream_->position);
   return std::clamp(offset / std::max<Index>(stream_->size, 1), 0.0, 1.0);
 }
 

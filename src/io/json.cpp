@@ -7,6 +7,13 @@
 #include "io/text.h"
 
 namespace covey {
+namespace {
+
+bool all_finite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+}  // namespace
 
 Json::Json() = default;
 Json::Json(const Json&) = default;
@@ -142,9 +149,7 @@ int JsonField::choice(std::span<const std::string_view> names) const {
 std::vector<double> JsonField::numbers(Index size) const {
   const auto& values = as<Json::Numbers>("an array of finite numbers");
   check_size(std::ssize(values), size);
-  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
-    reject("is not an array of finite numbers");
-  }
+  if (!all_finite(values)) reject("is not an array of finite numbers");
   return values;
 }
 
@@ -183,13 +188,22 @@ Matrix<double> JsonField::matrix(Index rows, Index cols) const {
   const auto& lines = as<Json::Array>("an array of rows, such as [[1, 2], [3, 4]]");
   check_size(std::ssize(lines), rows);
   if (lines.empty()) reject("is empty");
+  std::size_t count = 0;
+  for (const Json& line : lines) {
+    if (const auto* row = std::get_if<Json::Numbers>(&line.value())) count += row->size();
+  }
   std::vector<double> values;
+  values.reserve(count);
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    const JsonField line(lines[i], fmt::format("{}[{}]", path_, i));
-    const std::vector<double> row = line.numbers(cols);
-    if (row.empty()) line.reject("is empty");
-    cols = std::ssize(row);
-    values.insert(values.end(), row.begin(), row.end());
+    const auto* row = std::get_if<Json::Numbers>(&lines[i].value());
+    if (row == nullptr || row->empty() || (cols != kAny && std::ssize(*row) != cols) ||
+        !all_finite(*row)) {
+      const JsonField line(lines[i], fmt::format("{}[{}]", path_, i));
+      line.numbers(cols);  // names any other fault
+      line.reject("is empty");
+    }
+    cols = std::ssize(*row);
+    values.insert(values.end(), row->begin(), row->end());
   }
   return {std::ssize(lines), cols, std::move(values)};
 }

@@ -1,13 +1,13 @@
 // JSON to and from text. Only this file sees nlohmann/json, which is slow to compile.
+#include "io/json_text.h"
+
 #include <fast_float/fast_float.h>
-#include <fmt/compile.h>
 
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/require.h"
-#include "covey/json.h"
 #include "io/text.h"
 
 namespace covey {
@@ -33,29 +33,57 @@ struct Cursor {
   const char** at;
 };
 
-/// Reads the rest of an array that holds nothing but numbers, and moves `at` to its bracket. The
-/// parser takes ten times as long over each. With any other array, nothing is read.
-Json::Numbers take_numbers(const char*& at, const char* end) {
-  const auto skip_space = [&](const char* from) {
-    return std::find_if(from, end, [](char c) { return c != ' ' && c != '\n'; });
-  };
-  const auto is_digit = [&](const char* from) {
-    return from < end && *from >= '0' && *from <= '9';
-  };
-  Json::Numbers numbers;
-  for (const char* next = skip_space(at); next != end; next = skip_space(next + 1)) {
-    const char* digits = next + (*next == '-');
-    if (!is_digit(digits) || (*digits == '0' && is_digit(digits + 1))) break;
-    next = fast_float::from_chars(next, end, numbers.emplace_back(NAN)).ptr;
-    if (!std::isfinite(numbers.back()) || !is_digit(next - 1) || next == end) break;
-    if (*next == ']') {
-      at = next;
-      return numbers;
+/// Reads arrays of numbers, and arrays of those, for which the parser takes ten times as long.
+class NumberArrays {
+ public:
+  explicit NumberArrays(const char* end) : end_(end) {}
+
+  /// Takes the rest of such an array, and moves `at` to its closing bracket. Of any other array,
+  /// nothing is taken.
+  Json take(const char*& at) {
+    if (const char* close = read_numbers(at)) {
+      at = close;
+      return numbers_;
     }
-    if (*next != ',') break;
+    Json::Array rows;
+    for (const char* next = skip_space(at); is(next, '['); next = skip_space(next + 1)) {
+      if ((next = read_numbers(next + 1)) == nullptr) break;
+      rows.emplace_back(numbers_);
+      if (is(next = skip_space(next + 1), ']')) {
+        at = next;
+        return rows;
+      }
+      if (!is(next, ',')) break;
+    }
+    return Json::Numbers();
   }
-  return {};
-}
+
+ private:
+  bool is(const char* place, char c) const { return place < end_ && *place == c; }
+  bool is_digit(const char* place) const { return place < end_ && io::is_digit(*place); }
+  const char* skip_space(const char* place) const {
+    while (is(place, ' ') || is(place, '\n')) ++place;
+    return place;
+  }
+
+  /// Returns the closing bracket, or null.
+  [[gnu::flatten]] const char* read_numbers(const char* next) {
+    numbers_.clear();
+    for (;; ++next) {
+      next = skip_space(next);
+      const char* digits = next + is(next, '-');
+      if (!is_digit(digits) || (*digits == '0' && is_digit(digits + 1))) return nullptr;
+      double number = NAN;
+      next = fast_float::from_chars(next, end_, number).ptr;
+      if (!std::isfinite(number) || !is_digit(next - 1)) return nullptr;
+      numbers_.push_back(number);
+      if (!is(next = skip_space(next), ',')) return is(next, ']') ? next : nullptr;
+    }
+  }
+
+  const char* end_;
+  Json::Numbers numbers_;  ///< reused, so that each array is allocated once, at its size
+};
 
 /// Receives the parser's events, and builds the value without recursion.
 class Builder {
@@ -80,7 +108,9 @@ class Builder {
   bool binary(const nlohmann::json::binary_t& /*value*/) { return false; }
   bool start_object(std::size_t /*size*/) { return open(Json::object()); }
   bool start_array(std::size_t /*size*/) {
-    return open(skips_ ? take_numbers(at_, end_) : Json::Numbers());
+    // Near the limit the parser must see every level, to refuse the one too many.
+    const bool skips = skips_ && open_.size() + 1 < kMaxDepth;
+    return open(skips ? arrays_.take(at_) : Json::Numbers());
   }
   bool end_array() { return close(); }
 
@@ -145,52 +175,66 @@ class Builder {
   const char* at_;
   const char* end_;
   bool skips_;
+  NumberArrays arrays_{end_};
   Json root_;
   std::vector<Json> open_;
 };
 
+/// Writes at most `kLongestNumber` bytes, and returns their end.
+char* write_number(double number, char* out) {
+  const auto text = [out](std::string_view word) { return std::ranges::copy(word, out).out; };
+  if (std::isnan(number)) return text("null");
+  if (std::isinf(number)) return text(number > 0 ? "\"inf\"" : "\"-inf\"");
+  if (number == 0 && std::signbit(number)) return text("-0.0");  // "-0" is read as the integer 0
+  return io::write_shortest(number, out);
+}
+
 class Writer {
  public:
-  std::string take() { return std::move(text_); }
+  explicit Writer(FunctionRef<void(std::string_view)> sink) : sink_(sink) {}
 
-  void write(const Json& json) {
-    std::visit([this](const auto& value) { write_value(value); }, json.value());
+  template <class Value>
+  void write_document(const Value& value) {
+    write(value);
+    sink_(text_ += '\n');
   }
 
  private:
-  void write_value(std::monostate /*null*/) { text_ += "null"; }
-  void write_value(bool truth) { text_ += truth ? "true" : "false"; }
+  static constexpr std::size_t kPiece = 1 << 16;
 
-  void write_value(double number) {
-    if (std::isnan(number)) {
-      text_ += "null";
-    } else if (std::isinf(number)) {
-      text_ += number > 0 ? "\"inf\"" : "\"-inf\"";
-    } else if (number == 0 && std::signbit(number)) {
-      text_ += "-0.0";  // "-0" would be read as the integer 0
-    } else {
-      char digits[32];
-      text_.append(digits, fmt::format_to(digits, FMT_COMPILE("{}"), number));
-    }
+  void write(const Json& json) {
+    std::visit([this](const auto& value) { write(value); }, json.value());
+  }
+  void write(const Json* json) { write(*json); }
+  void write(std::monostate /*null*/) { text_ += "null"; }
+  void write(bool truth) { text_ += truth ? "true" : "false"; }
+
+  void write(double number) {
+    char digits[io::kLongestNumber];
+    text_.append(digits, write_number(number, digits) - digits);
   }
 
-  void write_value(const std::string& text) {
+  void write(const std::string& text) {
     text_ += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   }
 
-  void write_value(const Json::Numbers& numbers) {
-    write_list("[]", numbers, false, [&](double number) { write_value(number); });
+  void write(const Json::Numbers& numbers) {
+    write_list("[]", numbers, false, [&](double number) { write(number); });
   }
 
-  void write_value(const Json::Array& items) {
+  void write(const Json::Array& items) {
     const bool flat = std::ranges::all_of(
         items, [](const Json& item) { return std::holds_alternative<std::string>(item.value()); });
     write_list("[]", items, !flat, [&](const Json& item) { write(item); });
   }
 
-  void write_value(const Json::Object& members) {
+  void write(const Json::Object& members) { write_members(members); }
+  void write(std::span<const io::BorrowedMember> members) { write_members(members); }
+
+  template <class Members>
+  void write_members(const Members& members) {
     write_list("{}", members, !members.empty(), [&](const auto& member) {
-      write_value(member.first);
+      write(std::string(member.first));
       text_ += ": ";
       write(member.second);
     });
@@ -202,17 +246,23 @@ class Writer {
     text_ += brackets[0];
     indent_ += 2;
     for (const auto& item : items) {
-      if (&item != items.data()) text_ += on_own_lines ? "," : ", ";
+      const bool first = &item == items.data();
+      if (!first) text_ += ',';
+      if (!first && !on_own_lines) text_ += ' ';
       if (on_own_lines) start_line();
       write_item(item);
+      if (text_.size() < kPiece) continue;
+      sink_(text_);
+      text_.clear();
     }
     indent_ -= 2;
     if (on_own_lines) start_line();
     text_ += brackets[1];
   }
 
-  void start_line() { text_.append("\n").append(indent_, ' '); }
+  void start_line() { (text_ += '\n').append(indent_, ' '); }
 
+  FunctionRef<void(std::string_view)> sink_;
   std::string text_;
   std::size_t indent_ = 0;
 };
@@ -228,9 +278,14 @@ Json Json::parse(std::string_view text) {
 }
 
 std::string Json::dump() const {
-  Writer writer;
-  writer.write(*this);
-  return writer.take() + '\n';
+  std::string text;
+  Writer([&](std::string_view piece) { text += piece; }).write_document(*this);
+  return text;
+}
+
+void io::dump_object(std::span<const BorrowedMember> members,
+                     FunctionRef<void(std::string_view)> write) {
+  Writer(write).write_document(members);
 }
 
 }  // namespace covey

@@ -1,9 +1,11 @@
 #include "covey/model_file.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/require.h"
 #include "covey/files.h"
+#include "io/json_text.h"
 #include "io/text.h"
 
 namespace covey {
@@ -35,6 +37,26 @@ Scaling read_scaling(const JsonField& field) {
   return scaling;
 }
 
+void write_model(const ModelFile& file, FunctionRef<void(std::string_view)> write) {
+  Json head;
+  head.set("format_version", kModelFormatVersion).set("kind", file.kind);
+  if (!file.columns.empty()) head.set("columns", file.columns);
+  if (file.scaling.kind != ScalingKind::none) head.set("scaling", scaling_json(file.scaling));
+  // As `Json::set` would gather them, without a copy of the model.
+  std::vector<io::BorrowedMember> members;
+  const auto set = [&](std::string_view key, const Json& value) {
+    const auto found = std::ranges::find(members, key, &io::BorrowedMember::first);
+    (found == members.end() ? members.emplace_back() : *found) = {key, &value};
+  };
+  for (const Json* part : {&std::as_const(head), &file.fields}) {
+    if (const auto* object = std::get_if<Json::Object>(&part->value())) {
+      for (const auto& [key, value] : *object) set(key, value);
+    }
+  }
+  if (std::holds_alternative<Json::Object>(file.fit.value())) set("fit", file.fit);
+  io::dump_object(members, write);
+}
+
 void check_start(std::string_view text) {
   if (text.starts_with(io::kByteOrderMark)) text.remove_prefix(io::kByteOrderMark.size());
   text = io::trim(text);
@@ -59,13 +81,9 @@ void ModelFile::check_columns(Index count) const {
 }
 
 std::string format_model(const ModelFile& file) {
-  Json json;
-  json.set("format_version", kModelFormatVersion).set("kind", file.kind);
-  if (!file.columns.empty()) json.set("columns", file.columns);
-  if (file.scaling.kind != ScalingKind::none) json.set("scaling", scaling_json(file.scaling));
-  json.merge(file.fields);
-  if (std::holds_alternative<Json::Object>(file.fit.value())) json.set("fit", file.fit);
-  return json.dump();
+  std::string text;
+  write_model(file, [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
 ModelFile parse_model(std::string_view text) {
@@ -92,7 +110,7 @@ ModelFile parse_model(std::string_view text) {
 
 void save_model(const ModelFile& file, const std::string& path) {
   OutputFile output(path);
-  output.write(format_model(file));
+  write_model(file, [&](std::string_view piece) { output.write(piece); });
   output.commit();
 }
 

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "core/require.h"
+#include "io/pipeline.h"
 #include "io/table_source.h"
 #include "io/text.h"
 

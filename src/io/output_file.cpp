@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include <filesystem>
-#include <random>
 
 #include "covey/files.h"
 #include "io/descriptor.h"
@@ -37,12 +36,24 @@ struct OutputFile::State {
     if (!temporary.empty()) unlink(temporary.c_str());
   }
 
+  /// Has the disk start on what is written, so that `commit` has little left to wait for.
+  void flush_ahead() {
+#ifdef __linux__
+    constexpr Index kStep = 1 << 20;
+    const Index end = written / kStep * kStep;
+    if (end > flushed) sync_file_range(file.get(), flushed, end - flushed, SYNC_FILE_RANGE_WRITE);
+    flushed = end;
+#endif
+  }
+
   std::string path;
   std::string name;
   fs::path target;
   fs::path temporary;  // empty for what cannot be replaced, such as a pipe
   Descriptor file;
   io::GzipStream gzip;
+  Index written = 0;
+  Index flushed = 0;
 };
 
 OutputFile::OutputFile(const std::string& path) : state_(std::make_unique<State>()) {
@@ -58,8 +69,9 @@ OutputFile::OutputFile(const std::string& path) : state_(std::make_unique<State>
   } else {
     check_system(!exists || access(path.c_str(), W_OK) == 0, "write", path);
     state.target = link_target(path);
-    const fs::path temporary =
-        state.target.parent_path() / fmt::format(".covey-{:08x}.part", std::random_device()());
+    std::uint32_t mark = 0;
+    check_system(getentropy(&mark, sizeof(mark)) == 0, "write", path);
+    const fs::path temporary = state.target.parent_path() / fmt::format(".covey-{:08x}.part", mark);
     const mode_t mode = exists ? status.st_mode & 0777 : 0666;
     state.file = Descriptor(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     if (state.file.get() >= 0) state.temporary = temporary;
@@ -77,9 +89,14 @@ OutputFile::~OutputFile() = default;
 const std::string& OutputFile::path() const { return state_->path; }
 
 void OutputFile::write(std::string_view bytes) {
-  if (!state_->gzip) return state_->file.write_all(bytes, state_->name);
-  check_system(gzfwrite(bytes.data(), 1, bytes.size(), state_->gzip.get()) == bytes.size(), "write",
-               state_->name);
+  State& state = *state_;
+  if (state.gzip) {
+    return check_system(gzfwrite(bytes.data(), 1, bytes.size(), state.gzip.get()) == bytes.size(),
+                        "write", state.name);
+  }
+  state.file.write_all(bytes, state.name);
+  state.written += std::ssize(bytes);
+  if (!state.temporary.empty()) state.flush_ahead();
 }
 
 void OutputFile::commit() {

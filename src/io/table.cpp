@@ -1,5 +1,6 @@
 #include "covey/table.h"
 
+#include <atomic>
 #include <cmath>
 #include <deque>
 #include <numeric>
@@ -82,6 +83,7 @@ class Dictionary {
 template <class T>
 std::vector<Index> incomplete_rows(MatrixView<T> grid, std::span<const Index> columns,
                                    const Executor& executor) {
+  if (columns.empty()) return {};
   const Index block = io::block_rows(grid.cols());
   std::vector<std::vector<Index>> found(divide_up(grid.rows(), block));
   executor.for_blocks(grid.rows(), block, [&](Range rows) {
@@ -116,20 +118,6 @@ MatrixSpan<T> compact(MatrixSpan<T> grid, std::span<const Index> columns,
 }
 
 }  // namespace
-
-void io::in_ordered_runs(Index rows, Index cols, const Executor& executor,
-                         FunctionRef<std::function<void()>(Range)> work) {
-  constexpr Index kRunsInBatch = 32;
-  const Index run = std::max<Index>(1, (1 << 14) / std::max<Index>(cols, 1));
-  for (Index first = 0; first < rows; first += run * kRunsInBatch) {
-    const Index count = std::min(run * kRunsInBatch, rows - first);
-    std::vector<std::function<void()>> finishes(divide_up(count, run));
-    executor.for_blocks(count, run, [&](Range range) {
-      finishes[range.begin / run] = work({first + range.begin, first + range.end});
-    });
-    for (const auto& finish : finishes) finish();
-  }
-}
 
 std::optional<Index> match_column(std::span<const std::string> names, std::string_view wanted) {
   const auto exact = std::ranges::find(names, wanted);
@@ -212,8 +200,11 @@ std::string Table::locate(Index row) {
 }
 
 TableNumbers Table::numbers(std::span<const Index> columns, MissingValues missing) {
-  std::vector<Index> places;
-  for (const Index column : columns) places.push_back(state_->source->grid_column(column));
+  std::vector<Index> places, doubtful;
+  for (const Index column : columns) {
+    places.push_back(state_->source->grid_column(column));
+    if (state_->source->may_have_gaps(column)) doubtful.push_back(places.back());
+  }
   std::vector<Index> sorted = places;
   std::ranges::sort(sorted);
   require<ParameterError>(std::ranges::adjacent_find(sorted) == sorted.end(),
@@ -221,7 +212,7 @@ TableNumbers Table::numbers(std::span<const Index> columns, MissingValues missin
   const auto grid = std::make_shared<io::NumberGrid>(state_->source->take_numbers());
   const auto select = [&]<class T>(Buffer<T>& values) -> TableNumbers {
     const MatrixSpan<T> all(values.data(), rows(), grid->cols);
-    std::vector<Index> dropped = incomplete_rows<T>(all, places, state_->executor);
+    std::vector<Index> dropped = incomplete_rows<T>(all, doubtful, state_->executor);
     for (const Index row : dropped) {
       for (std::size_t j = 0; j < places.size(); ++j) {
         if (!std::isinf(all(row, places[j]))) continue;
@@ -238,16 +229,14 @@ TableNumbers Table::numbers(std::span<const Index> columns, MissingValues missin
 std::vector<Categories> Table::categories(std::span<const Index> columns, Index max_names) {
   std::vector<Categories> results(columns.size(), {{}, std::vector<Label>(rows())});
   std::vector<Dictionary> dictionaries(columns.size());
-  const auto too_many = [&](std::size_t j) {
-    return std::ssize(dictionaries[j].names()) > max_names;
-  };
+  std::vector<std::atomic<bool>> too_many(columns.size());
   state_->source->scan([&](io::RowCursor& cursor) -> std::function<void()> {
     // Each run numbers its own texts, and is renumbered when its turn comes.
     const auto local = std::make_shared<std::vector<Dictionary>>(columns.size());
     Range run{cursor.first_row(), cursor.first_row()};
     for (auto cells = cursor.next(); !cells.empty(); cells = cursor.next(), ++run.end) {
       for (std::size_t j = 0; j < columns.size(); ++j) {
-        if (too_many(j)) continue;
+        if (too_many[j]) continue;
         const std::string_view cell = io::trim(cells[columns[j]]);
         const bool absent = this->columns()[columns[j]].numeric
                                 ? io::is_missing_number(cell, state_->missing)
@@ -258,17 +247,18 @@ std::vector<Categories> Table::categories(std::span<const Index> columns, Index 
     }
     return [&, local, run] {
       for (std::size_t j = 0; j < columns.size(); ++j) {
-        if (too_many(j)) continue;
+        if (too_many[j]) continue;
         std::vector<Label> codes;
         for (const auto& text : (*local)[j].names()) codes.push_back(dictionaries[j].code(text));
         for (Label& code : std::span(results[j].codes).subspan(run.begin, run.size())) {
           if (code >= 0) code = codes[code];
         }
+        too_many[j] = std::ssize(dictionaries[j].names()) > max_names;
       }
     };
   });
   for (std::size_t j = 0; j < columns.size(); ++j) {
-    if (too_many(j)) {
+    if (too_many[j]) {
       results[j] = {};
       continue;
     }
@@ -302,6 +292,7 @@ void Table::write(OutputFile& file, std::span<const OutputColumn> extra, bool wi
   state_->source->scan([&](io::RowCursor& cursor) -> std::function<void()> {
     std::string text;
     text.reserve(kRunBytes);
+    cursor.join_numbers(writer.separator());
     Index row = cursor.first_row();
     for (auto cells = cursor.next(); !cells.empty(); cells = cursor.next()) {
       writer.append_row(text, cells, extra, row++);

@@ -33,12 +33,16 @@ class RowCursor {
   Index first_row() const { return first_row_; }
   /// The next row's cells, valid until the next call. Empty at the end.
   virtual std::span<const std::string_view> next() = 0;
+  /// From now on, neighbouring numbers that need no quotes may come as one cell, with `separator`
+  /// between them. The cells that it stands for, after the first, then have null data.
+  virtual void join_numbers(char /*separator*/) {}
 
  private:
   Index first_row_;
 };
 
-/// Works on one run of rows, on any thread. What it returns is then run in the order of the rows.
+/// Works on one run of rows, on any thread. What it returns is then run in the order of the rows,
+/// while later runs are worked on.
 using RunOfRows = FunctionRef<std::function<void()>(RowCursor&)>;
 
 class TableSource {
@@ -52,6 +56,8 @@ class TableSource {
   virtual Index grid_column(Index column) = 0;
   /// Whether every cell is a number, or one of the usual spellings of a missing value.
   virtual bool has_only_numbers(Index column) const = 0;
+  /// False only if a column that `grid_column` accepts is known to be finite throughout.
+  virtual bool may_have_gaps(Index /*column*/) const { return true; }
   virtual void scan(RunOfRows work) = 0;
   /// The number by which a user knows a row.
   virtual Index row_number(Index row) = 0;
@@ -72,9 +78,5 @@ std::unique_ptr<TableSource> open_csv(InputFile file, const TableOptions& option
                                       const Layout* known, const Executor& executor);
 
 inline std::string unnamed_column(Index column) { return "column" + std::to_string(column + 1); }
-
-/// Runs `work` on runs of `rows` rows, a batch at a time, as `RunOfRows` describes.
-void in_ordered_runs(Index rows, Index cols, const Executor& executor,
-                     FunctionRef<std::function<void()>(Range)> work);
 
 }  // namespace covey::io

@@ -1,8 +1,9 @@
 #include "io/text.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 #include <utf8proc.h>
 
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <memory>
@@ -103,6 +104,16 @@ std::string excerpt(std::string_view text) {
   std::ranges::replace_if(
       shown, [&](unsigned char c) { return c < ' ' || (c > '~' && !valid); }, '?');
   return "'" + shown + "'";
+}
+
+char* write_shortest(double value, char* out) {
+  // Labels and counts, in a fifth of the time.
+  if (std::abs(value) < 1e15 && value != 0) {
+    const auto whole = static_cast<Index>(value);
+    if (static_cast<double>(whole) == value)
+      return std::to_chars(out, out + kLongestNumber, whole).ptr;
+  }
+  return fmt::format_to(out, FMT_COMPILE("{}"), value);
 }
 
 std::string readable(double value, int digits) {

@@ -13,6 +13,10 @@ namespace covey::io {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+constexpr std::size_t kLongestNumber = 32;
+/// Writes the shortest text that reads back as `value`, and returns its end.
+char* write_shortest(double value, char* out);
+
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 

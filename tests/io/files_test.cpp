@@ -107,6 +107,22 @@ TEST(Json, ReadsArraysOfNumbersHoweverTheyAreLaidOut) {
   EXPECT_TRUE(testing::fails_with("line 3, column 2", [] { Json::parse("[[1,\n2],\n ?]"); }));
 }
 
+TEST(Json, ReadsRowsHoweverTheyAreLaidOut) {
+  for (const char* text : {"[[1, 2], [3, 4]]", "[ [1,2 ] ,\n[3,\n4\n]\n]", "[[1,2],\t[3,4]/**/]"}) {
+    const Json json = Json::parse(text);
+    EXPECT_EQ(JsonField(json).matrix(), Matrix<double>(2, 2, {1, 2, 3, 4})) << text;
+  }
+  for (const char* text : {"[[1],]", "[[1] [2]]", "[[1], [2]", "[[1], [2", "[[1],", "[[1]]]"}) {
+    EXPECT_THROW(Json::parse(text), DataError) << text;
+  }
+  EXPECT_EQ(Json::parse("[[1], 2, [], [\"a\"]]").dump(), "[\n  [1],\n  2,\n  [],\n  [\"a\"]\n]\n");
+  const auto nested = [](int depth) {
+    return std::string(depth, '[') + "1" + std::string(depth, ']');
+  };
+  EXPECT_NO_THROW(Json::parse(nested(32)));
+  EXPECT_THROW(Json::parse(nested(33)), DataError);
+}
+
 TEST(ModelFile, NamesWhatIsWrong) {
   const std::string start = R"({"format_version": 1, "kind": "kmeans", )";
   const std::pair<std::string, std::string> cases[] = {

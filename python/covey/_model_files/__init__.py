@@ -116,6 +116,7 @@ def _restore_parameters(estimator: Any, record: Any) -> None:
     if not isinstance(record, dict) or record.get("estimator") != type(estimator).__name__:
         return
     saved = record.get("parameters")
-    for name, value in _parameters(estimator).items():
-        if isinstance(saved, dict) and name in saved and _is_default(estimator, name, value):
-            setattr(estimator, name, saved[name])
+    known = _defaults(estimator.__class__)
+    for name, value in saved.items() if isinstance(saved, dict) else ():
+        if name in known and _is_default(estimator, name, getattr(estimator, name)):
+            setattr(estimator, name, value)

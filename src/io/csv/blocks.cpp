@@ -1,6 +1,6 @@
 #include "io/csv/blocks.h"
 
-#include <array>
+#include <algorithm>
 
 #include "core/buffer.h"
 #include "core/require.h"
@@ -11,18 +11,12 @@ namespace {
 constexpr Index kBlockSize = 96 << 10;
 /// The last block holds at least this much, so that any rows below the table are all in it.
 constexpr Index kTailSize = 4 << 10;
+constexpr Index kMostRead = kMaxRecord + kBlockSize + kTailSize;
 
-struct Batch {
-  Buffer<char> buffer;
-  std::vector<TextBlock> blocks;
-  TextBlock rest;  ///< what the next batch starts with
-  bool last = false;
-  double share_read = 0;
-};
-
-class BatchReader {
+class BlockReader {
  public:
-  BatchReader(InputFile& file, const Layout& layout) : file_(file), layout_(layout) {
+  BlockReader(InputFile& file, const Layout& layout)
+      : file_(file), layout_(layout), offset_(layout.body_offset) {
     file_.rewind();
     std::string skipped(layout.body_offset, '\0');
     file_.read(skipped);
@@ -30,91 +24,92 @@ class BatchReader {
 
   std::optional<Index> footer() const { return footer_; }
 
-  void read(TextBlock rest, Batch& batch) {
-    batch.blocks.clear();
-    batch.rest = rest;
-    for (Index size = std::min(kBlockSize * kBlocksInBatch, file_.max_size() + 1);
-         batch.blocks.empty() && !batch.last; size = 0) {
-      if (std::ssize(batch.rest.text) > kMaxRecord + kBlockSize + kTailSize) {
-        throw TextFault{rest.offset,
+  /// Reads the next block into `buffer`, unless the last one has been read.
+  bool read(Buffer<char>& buffer, FileBlock& block) {
+    if (ended_) return false;
+    block.offset = offset_;
+    block.text = {};
+    for (Index size = kBlockSize + 2 * kTailSize;; size = std::min(2 * size, kMostRead)) {
+      const bool at_end = !extend(block, buffer, size);
+      const std::size_t end = find_record_end(block.text, kBlockSize, layout_.separator);
+      if (end != std::string_view::npos && end + kTailSize <= block.text.size()) {
+        put_back(block.text.substr(end));
+        block.text = block.text.substr(0, end);
+        break;
+      }
+      if (at_end) {
+        end_with(block);
+        break;
+      }
+      if (size == kMostRead) {
+        throw TextFault{offset_,
                         "this row or a later one is over 32 MB long, or has an open quote"};
       }
-      fill(batch, std::max(size, std::min(2 * std::ssize(batch.rest.text) + 1,
-                                          kMaxRecord + size + 4 * kBlockSize)));
-      cut(batch);
     }
-    batch.share_read = file_.share_read();
+    offset_ += std::ssize(block.text);
+    block.share_read = ended_ ? 1 : file_.share_read();
+    return true;
   }
 
  private:
-  void fill(Batch& batch, Index size) {
-    const std::string_view kept = batch.rest.text;
-    Buffer<char> outgrown;
-    if (batch.buffer.size() <= size) outgrown = std::exchange(batch.buffer, Buffer<char>(size + 1));
-    char* const text = batch.buffer.data();
-    if (kept.data() != text) std::ranges::copy(kept, text);
-    Index used = std::ssize(kept);
+  /// Brings the block to `size` bytes. False if the file ends first.
+  bool extend(TextBlock& block, Buffer<char>& buffer, Index size) {
+    if (buffer.size() <= size) {
+      Buffer<char> larger(size + 1);
+      std::ranges::copy(block.text, larger.data());
+      buffer = std::move(larger);
+    }
+    char* const text = buffer.data();
+    Index used = std::ssize(block.text);
+    const std::size_t copied = ahead_.copy(text + used, size - used, ahead_used_);
+    ahead_used_ += copied;
+    used += static_cast<Index>(copied);
     used += file_.read({text + used, text + size});
-    at_end_ = used < size;
-    if (at_end_ && used > 0 && text[used - 1] != '\n') text[used++] = '\n';
-    batch.rest.text = {text, text + used};
+    const bool full = used == size;
+    if (!full && used > 0 && text[used - 1] != '\n') text[used++] = '\n';
+    block.text = {text, text + used};
+    return full;
   }
 
-  void cut(Batch& batch) {
-    TextBlock& rest = batch.rest;
-    while (std::ssize(batch.blocks) < kBlocksInBatch) {
-      const std::size_t end = find_record_end(rest.text, kBlockSize, layout_.separator);
-      if (end == std::string_view::npos || end + kTailSize > rest.text.size()) {
-        if (at_end_) take_last(batch);
-        return;
-      }
-      batch.blocks.push_back({rest.text.substr(0, end), rest.offset});
-      rest = {rest.text.substr(end), rest.offset + static_cast<Index>(end)};
+  void put_back(std::string_view rest) {
+    if (ahead_used_ < ahead_.size()) {
+      ahead_used_ -= rest.size();  // all of the block came from there
+    } else {
+      ahead_ = rest;
+      ahead_used_ = 0;
     }
   }
 
-  void take_last(Batch& batch) {
-    TextBlock block = batch.rest;
+  void end_with(TextBlock& block) {
+    ended_ = true;
     if (layout_.closes) footer_ = find_footer(block, layout_);
     if (footer_) block.text = block.text.substr(0, *footer_ - block.offset);
-    batch.blocks.push_back(block);
-    batch.last = true;
   }
 
   InputFile& file_;
   const Layout& layout_;
-  bool at_end_ = false;
+  Index offset_;
+  std::string ahead_;  ///< read from the file, beyond the end of a block
+  std::size_t ahead_used_ = 0;
+  bool ended_ = false;
   std::optional<Index> footer_;
 };
 
 }  // namespace
 
 std::optional<Index> scan_blocks(InputFile& file, const Layout& layout, const Executor& executor,
-                                 const BlockWork& work) {
-  BatchReader reader(file, layout);
-  Batch current, next;
-  reader.read({{}, layout.body_offset}, current);
-  for (Index first = 0;; std::swap(current, next)) {
-    const Index count = std::ssize(current.blocks);
-    const Index reads = current.last ? 0 : 1;
-    // Kept in the file's order, so that the message does not depend on which thread was first.
-    std::array<std::optional<TextFault>, kBlocksInBatch + 1> faults;
-    executor.for_each(reads + count, [&](Index task) {
-      const Index slot = task < reads ? count : task - reads;
-      try {
-        if (slot == count) return reader.read(current.rest, next);
-        work.parse(current.blocks[slot], first + slot, slot);
-      } catch (TextFault& fault) {
-        faults[slot] = std::move(fault);
-      }
-    });
-    for (const auto& fault : faults) {
-      if (fault) throw TextFault(*fault);
-    }
-    work.end_batch(count, current.share_read);
-    if (current.last) return reader.footer();
-    first += count;
-  }
+                                 FunctionRef<void(Lane&, NextBlock)> run) {
+  BlockReader reader(file, layout);
+  run_pipeline(divide_up(file.max_size(), kBlockSize), executor, [&](Lane& lane) {
+    Buffer<char> buffer;
+    FileBlock block;
+    const auto read = [&](Index number) {
+      block.number = number;
+      return reader.read(buffer, block);
+    };
+    run(lane, [&] { return lane.take(read) ? &block : nullptr; });
+  });
+  return reader.footer();
 }
 
 Index line_at(InputFile& file, Index offset) {

@@ -1,29 +1,26 @@
-// Reads a file's records in blocks, a batch ahead of the threads that parse them.
+// Reads a file's records in blocks, each on the thread that parses it.
 #pragma once
-
-#include <span>
 
 #include "core/executor.h"
 #include "covey/files.h"
 #include "io/csv/layout.h"
 #include "io/csv/records.h"
+#include "io/pipeline.h"
 
 namespace covey::io {
 
-struct BlockWork {
-  /// Runs on any thread. `number` counts the file's blocks, which are the same in every scan, and
-  /// `slot` those of the batch.
-  FunctionRef<void(TextBlock block, Index number, Index slot)> parse;
-  /// Runs on the calling thread once the batch's `count` blocks are parsed.
-  FunctionRef<void(Index count, double share_read)> end_batch;
+struct FileBlock : TextBlock {
+  Index number = 0;  ///< a file has the same blocks in every scan
+  double share_read = 0;
 };
 
-constexpr Index kBlocksInBatch = 32;
+/// Gives a lane its next block, or null at the end. The one before must have been finished.
+using NextBlock = FunctionRef<const FileBlock*()>;
 
-/// Runs `work` on the table's body, and throws the first `TextFault` in the file. Returns where the
-/// rows below the table start, if it has any such.
+/// Calls `run` on each lane of a pipeline over the table's body, and throws the first `TextFault`
+/// in the file. Returns where the rows below the table start, if it has any such.
 std::optional<Index> scan_blocks(InputFile& file, const Layout& layout, const Executor& executor,
-                                 const BlockWork& work);
+                                 FunctionRef<void(Lane&, NextBlock)> run);
 
 /// The number, from 1, of the line that holds the byte at `offset`.
 Index line_at(InputFile& file, Index offset);

@@ -3,13 +3,14 @@
 #include <fast_float/fast_float.h>
 
 #include <array>
+#include <optional>
 
 #include "io/text.h"
 
 namespace covey::io {
 namespace {
 
-constexpr std::size_t kLongestNumber = 400;
+constexpr std::size_t kLongestCell = 400;
 
 /// Longer signs come before those that they end with.
 constexpr std::array<std::string_view, 31> kUnits = {
@@ -56,7 +57,7 @@ std::size_t count_digits(std::string_view text) {
 
 /// An unsigned number, perhaps with its digits in groups: 1,234,567 or the Indian 12,34,567.
 double read_digits(std::string_view text, char decimal_mark) {
-  char plain[kLongestNumber];
+  char plain[kLongestCell];
   const std::size_t first = count_digits(text);
   char* end = std::ranges::copy(text.substr(0, first), plain).out;
   const bool may_group = first >= 1 && first <= 3 && text[0] != '0';
@@ -84,6 +85,18 @@ double read_digits(std::string_view text, char decimal_mark) {
   return result.ptr == end && std::isfinite(value) ? value : NAN;
 }
 
+/// Most cells: a number as a program writes it, whose point cannot be setting off thousands.
+std::optional<Spelling> read_plain(std::string_view text) {
+  double value = NAN;
+  const char* const end = text.data() + text.size();
+  if (fast_float::from_chars(text.data(), end, value).ptr != end || !std::isfinite(value))
+    return {};
+  const std::size_t point = text.find('.');
+  if (point == std::string_view::npos) return Spelling{value, value};
+  if (count_digits(text.substr(point + 1)) == 3) return {};
+  return Spelling{value, NAN};
+}
+
 }  // namespace
 
 bool is_missing_text(std::string_view text, Spellings extra) {
@@ -107,7 +120,8 @@ bool is_missing_number(std::string_view text, Spellings extra) {
 }
 
 Spelling read_spelling(std::string_view text) {
-  if (text.size() > kLongestNumber || std::ranges::none_of(text, is_digit)) return {};
+  if (text.size() > kLongestCell || std::ranges::none_of(text, is_digit)) return {};
+  if (const std::optional<Spelling> plain = read_plain(text)) return *plain;
   Spelling spelling;
   int sign = take_sign(text);
   spelling.unit = take_unit(text);

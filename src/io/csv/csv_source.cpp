@@ -1,6 +1,7 @@
 // A delimited file as a table: one pass for its numbers, and another whenever text is wanted.
-#include <array>
+#include <mutex>
 #include <numeric>
+#include <shared_mutex>
 #include <unordered_map>
 
 #include "core/require.h"
@@ -14,19 +15,25 @@ namespace {
 
 class CsvRows : public RowCursor {
  public:
-  CsvRows(TextBlock block, const Layout& layout, Range rows)
+  /// `runs` has, for each column, how many in a row from it on are full of numbers.
+  CsvRows(TextBlock block, const Layout& layout, Range rows, std::span<const Index> runs)
       : RowCursor(rows.begin),
         reader_(block, layout.separator),
-        width_(layout.width),
-        left_(rows.size()) {}
+        separator_(layout.separator),
+        runs_(runs),
+        left_(rows.size()),
+        cells_(layout.width) {}
 
   std::span<const std::string_view> next() override {
     const bool more = reader_.start_record();
     offset_ = reader_.offset();
-    if (more) reader_.read_fields(cells_);
-    if (more != (left_-- > 0) || (more && std::ssize(cells_) < width_)) throw changed(offset_);
-    return std::span(cells_).first(more ? width_ : 0);
+    if (more != (left_-- > 0)) throw changed(offset_);
+    if (!more) return {};
+    for (Index j = 0; j < std::ssize(cells_);) j += read_cells(j);
+    while (reader_.in_record()) reader_.read_field();
+    return cells_;
   }
+  void join_numbers(char separator) override { joins_ = separator == separator_; }
   Index offset() const { return offset_; }
 
   static TextFault changed(Index offset) {
@@ -34,8 +41,25 @@ class CsvRows : public RowCursor {
   }
 
  private:
+  /// Returns the count of columns that it has read.
+  Index read_cells(Index j) {
+    const Index run = joins_ ? runs_[j] : 0;
+    if (run > 1 && reader_.in_record() && !(cells_[j] = reader_.read_bare_fields(run)).empty()) {
+      std::fill_n(&cells_[j + 1], run - 1, std::string_view());
+      return run;
+    }
+    const Index count = std::max<Index>(run, 1);
+    for (std::string_view& cell : std::span(cells_).subspan(j, count)) {
+      if (!reader_.in_record()) throw changed(offset_);
+      cell = reader_.read_field();
+    }
+    return count;
+  }
+
   RecordReader reader_;
-  Index width_;
+  char separator_;
+  std::span<const Index> runs_;
+  bool joins_ = false;
   Index left_;
   Index offset_ = 0;
   std::vector<std::string_view> cells_;
@@ -119,6 +143,8 @@ class CsvSource : public TableSource {
     return plans_[column].numeric && evidence_[column].bad == 0 && missing_.empty();
   }
 
+  bool may_have_gaps(Index column) const override { return evidence_[column].missing > 0; }
+
   void scan(RunOfRows work) override {
     scan_rows([&](CsvRows& cursor) { return work(cursor); });
   }
@@ -159,17 +185,15 @@ class CsvSource : public TableSource {
   void plan_from_sample(std::optional<char> decimal_mark) {
     evidence_.resize(layout_.width);
     for (Index j = 0; j < layout_.width; ++j) {
-      Index numbers = 0, texts = 0, long_cells = 0;
+      Index numbers = 0, texts = 0;
       for (const std::string& cell : layout_.sample[j]) {
         const CellKind kind = kind_of(cell, missing_);
         numbers += kind == CellKind::number;
         texts += kind == CellKind::text;
-        long_cells += cell.size() > 12;
         if (kind == CellKind::number) evidence_[j].observe(cell, 0, '.', missing_);
       }
       const bool numeric = texts <= 4 * numbers || (texts <= 2 && layout_.sample[j].size() > 20);
-      plans_.push_back({numeric, decimal_mark.value_or('.'), decimal_mark.has_value(),
-                        2 * long_cells <= numbers});
+      plans_.push_back({numeric, decimal_mark.value_or('.'), decimal_mark.has_value()});
       grid_columns_.push_back(numeric ? grid_cols_++ : -1);
     }
     settle_marks(plans_, evidence_, layout_.separator, false);
@@ -181,62 +205,63 @@ class CsvSource : public TableSource {
     evidence_.assign(layout_.width, {});
     rows_after_blank_lines.clear();
     block_starts_ = {0};
-    std::array<ParsedBlock, kBlocksInBatch> parsed;
-    const auto parse = [&](TextBlock block, Index /*number*/, Index slot) {
-      // Worked on outside the array, whose neighbouring entries belong to other threads.
-      ParsedBlock local = std::move(parsed[slot]);
-      parse_numbers(block, layout_.separator, plans_, missing_, local);
-      parsed[slot] = std::move(local);
-    };
-    const auto gather = [&](Index count, double share_read) {
-      append(std::span(parsed).first(count), share_read);
-      executor_.report({"reading", static_cast<Index>(1000 * share_read), 1000});
-    };
-    footer_ = scan_blocks(file_, layout_, executor_, {parse, gather});
+    footer_ = scan_blocks(file_, layout_, executor_, [&](Lane& lane, NextBlock next) {
+      ParsedBlock parsed;
+      while (const FileBlock* block = next()) {
+        parse_numbers(*block, layout_.separator, plans_, missing_, parsed);
+        Index first_row = 0;
+        lane.finish([&] { first_row = append(parsed, block->share_read); });
+        executor_.report({"reading", static_cast<Index>(1000 * block->share_read), 1000});
+        const std::shared_lock lock(grid_moves_);
+        std::copy_n(parsed.values.data(), parsed.rows * grid_cols_,
+                    grid_.data() + first_row * grid_cols_);
+      }
+    });
     std::erase_if(rows_after_blank_lines, [&](Index row) {
       return (row == 0 && layout_.opens) || (row == rows && layout_.closes);
     });
   }
 
-  void append(std::span<const ParsedBlock> blocks, double share_read) {
-    const Index filled = rows * grid_cols_;
-    const Index first_block = std::ssize(block_starts_) - 1;
-    for (const ParsedBlock& block : blocks) {
-      for (Index j = 0; j < layout_.width; ++j) evidence_[j] += block.evidence[j];
-      for (const Index row : block.rows_after_empty_rows) {
-        if (rows_after_blank_lines.empty() || rows_after_blank_lines.back() != rows + row) {
-          rows_after_blank_lines.push_back(rows + row);
-        }
+  /// Makes room for the block's numbers, and returns its first row.
+  Index append(const ParsedBlock& block, double share_read) {
+    const Index first_row = rows;
+    for (Index j = 0; j < layout_.width; ++j) evidence_[j] += block.evidence[j];
+    for (const Index row : block.rows_after_empty_rows) {
+      if (rows_after_blank_lines.empty() || rows_after_blank_lines.back() != rows + row) {
+        rows_after_blank_lines.push_back(rows + row);
       }
-      block_starts_.push_back(rows += block.rows);
     }
+    block_starts_.push_back(rows += block.rows);
     if (const Index needed = rows * grid_cols_; needed > grid_.size()) {
       // Pages that are never written take no memory, so a generous guess spares a later copy.
-      const double expected = share_read < 1 ? 1.2 * needed / std::max(share_read, 1e-4) : needed;
+      const double expected = share_read < 1 ? 1.5 * needed / std::max(share_read, 1e-4) : needed;
       Buffer<double> larger(static_cast<Index>(expected));
-      std::copy_n(grid_.data(), filled, larger.data());
+      const std::scoped_lock lock(grid_moves_);
+      std::copy_n(grid_.data(), first_row * grid_cols_, larger.data());
       grid_ = std::move(larger);
     }
-    executor_.for_each(std::ssize(blocks), [&](Index i) {
-      std::copy_n(blocks[i].values.data(), blocks[i].rows * grid_cols_,
-                  grid_.data() + block_starts_[first_block + i] * grid_cols_);
-    });
+    return first_row;
   }
 
   void scan_rows(FunctionRef<std::function<void()>(CsvRows&)> work) {
-    std::array<std::function<void()>, kBlocksInBatch> finishes;
+    std::vector<Index> runs(layout_.width + 1);
+    for (Index j = layout_.width - 1; j >= 0; --j) {
+      if (has_only_numbers(j) && !may_have_gaps(j)) runs[j] = runs[j + 1] + 1;
+    }
     Index blocks_seen = 0;
-    const auto parse = [&](TextBlock block, Index number, Index slot) {
-      if (number + 1 >= std::ssize(block_starts_)) throw CsvRows::changed(block.offset);
-      CsvRows cursor(block, layout_, {block_starts_[number], block_starts_[number + 1]});
-      finishes[slot] = work(cursor);
-    };
-    const auto finish = [&](Index count, double /*share_read*/) {
-      for (Index slot = 0; slot < count; ++slot) std::exchange(finishes[slot], nullptr)();
-      blocks_seen += count;
+    const auto run = [&](Lane& lane, NextBlock next) {
+      while (const FileBlock* block = next()) {
+        const Index number = block->number;
+        if (number + 1 >= std::ssize(block_starts_)) throw CsvRows::changed(block->offset);
+        CsvRows cursor(*block, layout_, {block_starts_[number], block_starts_[number + 1]}, runs);
+        lane.finish([&, finish = work(cursor)] {
+          finish();
+          ++blocks_seen;
+        });
+      }
     };
     with_row_numbers([&] {
-      scan_blocks(file_, layout_, executor_, {parse, finish});
+      scan_blocks(file_, layout_, executor_, run);
       if (blocks_seen + 1 != std::ssize(block_starts_)) throw CsvRows::changed(0);
     });
   }
@@ -322,6 +347,7 @@ class CsvSource : public TableSource {
   std::vector<Index> grid_columns_;
   Index grid_cols_ = 0;
   Buffer<double> grid_;
+  std::shared_mutex grid_moves_;     // blocks are copied in side by side, but not while it grows
   std::vector<Index> block_starts_;  // each block's first row, and then the count of rows
   std::optional<Index> footer_;
 };

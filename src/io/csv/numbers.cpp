@@ -4,7 +4,8 @@
 #include <fmt/core.h>
 
 #include "core/buffer.h"
-#include "io/csv/words.h"
+#include "core/range.h"
+#include "kernels/decimals.h"
 #include "kernels/find_bytes.h"
 
 namespace covey::io {
@@ -35,36 +36,6 @@ char mark_of_table(std::span<const ColumnPlan> plans, std::span<const ColumnEvid
   return point == comma ? '\0' : point ? '.' : ',';
 }
 
-/// The bytes that `read_short_decimal` may look at.
-constexpr Index kShortDecimalReach = 24;
-
-/// Reads a sign, 1 to 7 digits and perhaps a mark and 1 to 7 more, with no branch on their lengths.
-/// Returns their end, or null. Both sides of the one division are exact, so it rounds correctly.
-[[gnu::always_inline]] inline const char* read_short_decimal(const char* text, char decimal_mark,
-                                                             double& value) {
-  static constexpr Word kPowers[] = {1, 10, 100, 1000, 10'000, 100'000, 1'000'000, 10'000'000};
-  static constexpr double kDivisors[2][8] = {{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7},
-                                             {-1, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7}};
-  // Not a bool, which GCC spills as a byte and reloads as a word, stalling every number.
-  const Word negative = bytes_equal(load_word(text), '-') >> 7 & 1;
-  text += negative;
-  const Word whole = load_word(text);
-  const int whole_digits = count_leading_digits(whole);
-  if (whole_digits % 8 == 0) return nullptr;
-  text += whole_digits;
-  Word digits = value_of_digits(whole, whole_digits);
-  int decimals = 0;
-  if (*text == decimal_mark) {
-    const Word fraction = load_word(++text);
-    decimals = count_leading_digits(fraction);
-    if (decimals % 8 == 0) return nullptr;
-    text += decimals;
-    digits = digits * kPowers[decimals] + value_of_digits(fraction, decimals);
-  }
-  value = static_cast<double>(static_cast<Index>(digits)) / kDivisors[negative][decimals];
-  return (*text | 0x20) == 'e' ? nullptr : text;
-}
-
 [[gnu::flatten]] const char* read_any_decimal(const char* text, const char* limit,
                                               char decimal_mark, double& value) {
   const fast_float::parse_options options(fast_float::chars_format::general, decimal_mark);
@@ -72,48 +43,93 @@ constexpr Index kShortDecimalReach = 24;
   return error == std::errc() && std::isfinite(value) ? end : nullptr;
 }
 
+/// Blocks differ a little in size. Pages that are never written take no memory.
+template <class T>
+void make_room(Buffer<T>& buffer, Index size) {
+  if (buffer.size() < size) buffer = Buffer<T>(size + size / 8);
+}
+
 /// Reads most of a large file: numbers that fill their fields. The ends of the fields are found
-/// first, so no number has to wait for the one before it.
+/// first, and then a window of fields at a time is read with vectors.
 class RunReader {
  public:
-  RunReader(std::string_view text, char separator)
-      : text_(text), separator_(separator), ends_(std::ssize(text) + kernels::kFindBytesSlack) {
-    kernels::find_bytes(text, separator, ends_.data());
+  RunReader(std::string_view text, char separator, std::span<const ColumnPlan> plans,
+            Buffer<std::uint32_t>& ends)
+      : text_(text.data()), separator_(separator), plans_(plans), usual_(plans.size() + 1) {
+    make_room(ends, std::ssize(text) + kernels::kFindBytesSlack);
+    ends_ = std::span(ends.data(), kernels::find_bytes(text, separator, ends.data()));
+    Index balance = 0;
+    for (const ColumnPlan& plan : plans)
+      balance += plan.numeric * (plan.decimal_mark == ',' ? 1 : -1);
+    mark_ = balance > 0 ? ',' : '.';
+    for (Index j = std::ssize(plans) - 1; j >= 0; --j) {
+      if (plans[j].numeric && plans[j].settled && plans[j].decimal_mark == mark_)
+        usual_[j] = usual_[j + 1] + 1;
+    }
   }
 
-  /// Reads from the field at `start` on, and returns the count of `plans` that it has read and the
-  /// end of the last of them.
-  [[gnu::noinline]] std::pair<Index, const char*> read(const char* start,
-                                                       std::span<const ColumnPlan> plans,
+  /// Reads from `column`, whose field is at `start`, on. Returns the count of columns that it has
+  /// read and the end of the last of them.
+  [[gnu::noinline]] std::pair<Index, const char*> read(const char* start, Index column,
                                                        ColumnEvidence* evidence, double* values) {
-    const char* const text = text_.data();
-    const char* const limit = text + text_.size();
-    const std::uint32_t* next = next_end_;
-    while (text + *next < start) ++next;
-    Index j = 0;
-    while (j < std::ssize(plans) && plans[j].numeric && limit - start >= kShortDecimalReach) {
-      const ColumnPlan plan = plans[j];
-      const char* const end = text + *next;
-      // No digit can follow the digits, so '0' as the mark lets only whole numbers through.
-      const bool read =
-          plan.short_numbers
-              ? read_short_decimal(start, plan.settled ? plan.decimal_mark : '0', values[j]) == end
-              : plan.settled && read_any_decimal(start, end, plan.decimal_mark, values[j]) == end;
-      if (!read) break;
-      if (!plan.settled) evidence[j].observe_bare(values[j]);
-      ++j, ++next;
-      if (*end != separator_) break;
-      start = end + 1;
+    Index field = next_field_;
+    while (text_ + ends_[field] < start) ++field;
+    const Index first = field;
+    bool more = field > 0 && ends_[field] >= kernels::Decimals::kReach;
+    while (more && column < std::ssize(plans_) && plans_[column].numeric) {
+      if (field >= window_.end) read_window(field);
+      Index count = copy_usual(field, std::min(usual_[column], window_.end - field), values);
+      if (count == 0) {
+        const char* const from = field == first ? start : text_ + ends_[field - 1] + 1;
+        if (!read_other(field, from, plans_[column], evidence[column], *values)) break;
+        count = 1;
+      }
+      field += count, column += count, values += count;
+      more = text_[ends_[field - 1]] == separator_;
     }
-    next_end_ = next;
-    return {j, j == 0 ? nullptr : text + next[-1]};
+    next_field_ = field;
+    return {field - first, field == first ? nullptr : text_ + ends_[field - 1]};
   }
 
  private:
-  std::string_view text_;
+  /// Copies up to `most` values, as far as the vectors have read them and the row goes.
+  Index copy_usual(Index field, Index most, double* values) const {
+    const double* const from = decimals_.values + (field - window_.begin);
+    Index count = 0;
+    while (count < most && !std::isnan(from[count])) {
+      values[count] = from[count];
+      if (text_[ends_[field + count++]] != separator_) break;
+    }
+    return count;
+  }
+
+  /// False leaves the field to the general path.
+  bool read_other(Index field, const char* start, const ColumnPlan& plan, ColumnEvidence& seen,
+                  double& value) const {
+    const char* const end = text_ + ends_[field];
+    value = decimals_.values[field - window_.begin];
+    if (std::isnan(value)) {
+      return plan.settled && read_any_decimal(start, end, plan.decimal_mark, value) == end;
+    }
+    if (decimals_.marks[field - window_.begin] > 0) return false;
+    if (!plan.settled) seen.observe_bare(value);
+    return true;
+  }
+
+  void read_window(Index first) {
+    window_ = {first, std::min(first + kernels::Decimals::kMostFields, std::ssize(ends_))};
+    kernels::read_decimals(text_, ends_.subspan(first - 1, window_.size() + 1), mark_, decimals_);
+  }
+
+  const char* text_;
   char separator_;
-  Buffer<std::uint32_t> ends_;
-  const std::uint32_t* next_end_ = ends_.data();
+  std::span<const ColumnPlan> plans_;
+  char mark_ = '.';           ///< of most columns
+  std::vector<Index> usual_;  ///< how many columns in a row, from each on, are settled on that mark
+  std::span<const std::uint32_t> ends_;
+  Index next_field_ = 0;
+  Range window_;  ///< the fields in `decimals_`
+  kernels::Decimals decimals_;
 };
 
 /// Reads a plain number straight from the text. False leaves the field to the general path.
@@ -123,10 +139,7 @@ bool read_plain_number(RecordReader& reader, const ColumnPlan& plan, ColumnEvide
   const bool quoted = *start == '"';
   if (quoted) [[unlikely]]
     ++start;
-  const char* end = plan.short_numbers && reader.end() - start >= kShortDecimalReach
-                        ? read_short_decimal(start, plan.decimal_mark, value)
-                        : nullptr;
-  if (end == nullptr) end = read_any_decimal(start, reader.end(), plan.decimal_mark, value);
+  const char* end = read_any_decimal(start, reader.end(), plan.decimal_mark, value);
   if (end == nullptr) return false;
   if (!plan.settled && std::find(start, end, plan.decimal_mark) != end) return false;
   if (quoted) [[unlikely]] {
@@ -236,11 +249,11 @@ void parse_numbers(TextBlock block, char separator, std::span<const ColumnPlan> 
   const bool plain_is_number = std::ranges::none_of(
       missing, [](const std::string& spelling) { return read_spelling(spelling).is_number(); });
   std::optional<RunReader> runs;
-  if (plain_is_number && separator != ' ' &&
-      std::ranges::count(plans, separator, &ColumnPlan::decimal_mark) == 0) {
-    runs.emplace(block.text, separator);
+  if (plain_is_number && std::ranges::count(plans, separator, &ColumnPlan::decimal_mark) == 0) {
+    runs.emplace(block.text, separator, plans, parsed.field_ends);
   }
   const Index grid_cols = std::ranges::count(plans, true, &ColumnPlan::numeric);
+  make_room(parsed.values, std::ssize(block.text));  // each field ends with a byte of its own
 
   RecordReader reader(block, separator);
   for (;; ++parsed.rows) {
@@ -248,14 +261,12 @@ void parse_numbers(TextBlock block, char separator, std::span<const ColumnPlan> 
     if (reader.passed_empty_row()) parsed.rows_after_empty_rows.push_back(parsed.rows);
     if (!more) return;
     const Index offset = reader.offset();
-    if (std::ssize(parsed.values) < (parsed.rows + 1) * grid_cols)
-      parsed.values.resize(2 * (parsed.rows + 1) * grid_cols);
     double* value = parsed.values.data() + parsed.rows * grid_cols;
     for (Index j = 0; j < width; ++j) {
       if (!reader.in_record()) reject_width(offset, j, width);
       if (runs && plans[j].numeric) {
         const auto [count, end] =
-            runs->read(reader.field_start(), plans.subspan(j), &parsed.evidence[j], value);
+            runs->read(reader.field_start(), j, parsed.evidence.data(), value);
         if (count > 0) {
           reader.end_field_at(end);
           j += count - 1;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/buffer.h"
 #include "io/csv/cell.h"
 #include "io/csv/records.h"
 
@@ -15,8 +16,7 @@ namespace covey::io {
 struct ColumnPlan {
   bool numeric = false;  ///< whether it has a place in the grid
   char decimal_mark = '.';
-  bool settled = false;        ///< if not, each cell that has a mark is examined as evidence
-  bool short_numbers = false;  ///< a guess, which only picks the faster of two ways to read them
+  bool settled = false;  ///< if not, each cell that has a mark is examined as evidence
 
   void settle(char mark) {
     decimal_mark = mark;
@@ -60,11 +60,13 @@ struct ColumnEvidence {
 void settle_marks(std::span<ColumnPlan> plans, std::span<const ColumnEvidence> evidence,
                   char separator, bool complete);
 
+/// Keeps its memory from one block to the next.
 struct ParsedBlock {
   Index rows = 0;
-  std::vector<double> values;            ///< of the numeric columns, row after row, and spare room
+  Buffer<double> values;                 ///< of the numeric columns, row after row, and spare room
   std::vector<ColumnEvidence> evidence;  ///< for every column
   std::vector<Index> rows_after_empty_rows;  ///< may end with `rows`
+  Buffer<std::uint32_t> field_ends;          ///< scratch
 };
 
 void parse_numbers(TextBlock block, char separator, std::span<const ColumnPlan> plans,

@@ -96,6 +96,25 @@ std::string_view RecordReader::read_field() {
   return {start, end};
 }
 
+std::string_view RecordReader::read_bare_fields(Index count) {
+  const char* const start = place_;
+  for (const char* place = start; end_ - place >= 8; place += 8) {
+    const Word word = load_word(place);
+    Word ends = bytes_below(word, '-');
+    const Word others = ends & ~bytes_equal(word, separator_);
+    ends &= others ^ (others - 1);  // none beyond the first of those
+    if (count_bytes(ends) >= count) {
+      for (; count > 1; --count) ends &= ends - 1;
+      const char* const end = place + first_byte(ends);
+      if (ends_field(*end) && end_field_at(end)) return {start, end};
+      break;
+    }
+    if (others != 0) break;
+    count -= count_bytes(ends);
+  }
+  return {};
+}
+
 void RecordReader::read_fields(std::vector<std::string_view>& fields) {
   fields.clear();
   while (in_record_) {

@@ -53,6 +53,9 @@ class RecordReader {
 
   /// The next field, without its quotes and the spaces outside them.
   std::string_view read_field();
+  /// The next `count` fields as they stand, if none of their bytes comes before '-', as quotes and
+  /// spaces do. Otherwise nothing is read. The separator must be a comma or a tab.
+  std::string_view read_bare_fields(Index count);
   /// The rest of the record. Fields are valid while the reader lives.
   void read_fields(std::vector<std::string_view>& fields);
 

@@ -2,7 +2,7 @@
 
 #include "io/csv/cell.h"
 #include "io/csv/words.h"
-#include "io/table_source.h"
+#include "io/pipeline.h"
 #include "io/text.h"
 
 namespace covey {
@@ -52,22 +52,17 @@ void CsvWriter::write_header(std::span<const std::string> names) const {
 void CsvWriter::append_row(std::string& text, std::span<const std::string_view> cells,
                            std::span<const OutputColumn> extra, Index row) const {
   const std::size_t line_start = text.size();
-  const auto is_bare = [&](std::size_t j) {
-    return j < only_numbers_.size() && only_numbers_[j] != 0 && is_bare_number(cells[j]);
-  };
   for (std::size_t j = 0; j < cells.size(); ++j) {
-    if (!is_bare(j)) {
-      text += cells[j];
-      end_field(text, text.size() - cells[j].size());
-      continue;
+    const std::size_t start = text.size();
+    text += cells[j];
+    const bool bare = j < only_numbers_.size() && only_numbers_[j] != 0;
+    const std::size_t first = j;
+    while (bare && j + 1 < cells.size() && cells[j + 1].data() == nullptr) ++j;
+    if (bare && (j > first || is_bare_number(cells[j]))) {
+      text += separator_;
+    } else {
+      end_field(text, start);
     }
-    // Numbers that already lie side by side, with the right separator, are copied in one piece.
-    const char* const start = cells[j].data();
-    while (j + 1 < cells.size() && cells[j + 1].data() == cells[j].end() + 1 &&
-           *cells[j].end() == separator_ && is_bare(j + 1)) {
-      ++j;
-    }
-    text.append(start, cells[j].end() - start) += separator_;
   }
   for (const OutputColumn& column : extra) {
     const std::size_t start = text.size();
@@ -89,7 +84,10 @@ void CsvWriter::end_field(std::string& text, std::size_t start) const {
     const std::string cell = text.substr(start);
     text.resize(start);
     text += '"';
-    for (const char c : cell) text.append(c == '"' ? 2 : 1, c);
+    for (const char c : cell) {
+      if (c == '"') text += c;
+      text += c;
+    }
     text += '"';
   }
   text += separator_;
