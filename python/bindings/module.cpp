@@ -32,7 +32,6 @@ void bind_core(nb::module_& m) {
       .def_prop_ro("instruction_set", [](const FitSummary& s) { return name(s.instruction_set); })
       .def_ro("n_threads", &FitSummary::n_threads)
       .def_ro("warnings", &FitSummary::warnings);
-  m.def("instruction_set", [] { return name(instruction_set()); });
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ def test_a_bad_row_is_named_with_its_partition(client, estimator):
     with pytest.raises(ValueError, match=r"partition 4: .*inf.* at row 55, column 2") as kept:
         covey.dask.fit(estimator, chunked(X), **arguments)
     wait_until_nothing_is_held(client)  # although the traceback lives on, as in a notebook
-    del kept
+    del kept  # the traceback
     fitted = estimator.fit(POINTS[:300])
     with pytest.raises(ValueError, match=r"partition 4: .*inf.* at row 55, column 2"):
         covey.dask.predict(fitted, chunked(X), **arguments).compute()

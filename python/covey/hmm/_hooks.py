@@ -85,6 +85,7 @@ class Hooks(Inference):
         raise NotImplementedError
 
     def _needs_init(self, code: str, name: str) -> bool:
+        """For a subclass's ``_init``, as in hmmlearn."""
         return self._starts_afresh(code) or not hasattr(self, name)
 
     def _init(self, X: NDArray[Any], lengths: ArrayLike | None = None) -> None:

@@ -200,9 +200,8 @@ class BaseMixture(DensityMixin, BaseEstimator):
         self.converged_ = self.summary_.converged
         self.n_iter_ = self.summary_.iterations
         # A warm start judges its convergence by these too. The stopping rules look back no further.
-        self._objectives = [*getattr(self, "_objectives", []), *self.summary_.objective_history][
-            -3:
-        ]
+        objectives = [*getattr(self, "_objectives", []), *self.summary_.objective_history]
+        self._objectives = objectives[-3:]
         # scikit-learn reports a variational bound as a total, and a log-likelihood as a mean.
         factor = self.weight_seen_ if fit.model.posterior else 1.0
         self.lower_bounds_ = [factor * value for value in self.summary_.objective_history]

@@ -102,11 +102,8 @@ class BayesianGaussianMixture(GaussianComponents):
         if np.ndim(self.weight_concentration_) == 2:
             kind, (own, rest) = _core.WeightPrior.dirichlet_process, self.weight_concentration_
         else:
-            kind, own, rest = (
-                _core.WeightPrior.dirichlet_distribution,
-                self.weight_concentration_,
-                None,
-            )
+            kind = _core.WeightPrior.dirichlet_distribution
+            own, rest = self.weight_concentration_, None
         arrays = (own, rest, self.mean_precision_, self.degrees_of_freedom_)
         model.posterior = _core.BayesianPosterior(self._prior(kind, "_"), *map(_listed, arrays))
         return model
