@@ -52,9 +52,9 @@ def choose_k(
 
     ``estimator`` is any clusterer with an ``n_clusters`` parameter; the default is ``KMeans``.
     """
-    values = [as_int("k", value) for value in k]
+    values = [as_int("k", value) for value in k] if isinstance(k, Iterable) else []
     if not values or values != list(range(values[0], values[-1] + 1)):
-        raise ValueError(f"k is {values}; expected consecutive values, such as range(2, 11)")
+        raise ValueError(f"k is {values or k}; expected consecutive values, such as range(2, 11)")
     seed = as_seed(random_state)
     if estimator is None:
         estimator = KMeans(random_state=seed, n_threads=n_threads)

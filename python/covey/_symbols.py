@@ -68,11 +68,22 @@ def codes_of_table(
         return encode(np.ascontiguousarray(table, dtype), lists)
     places = np.empty(table.shape, dtype=np.float32)
     for c, names in enumerate(categories):
-        place_of = {name: place for place, name in enumerate(names.tolist())}
+        place_of = _places_by_name(names.tolist())
         places[:, c] = [place_of.get(value, UNKNOWN) for value in table[:, c].tolist()]
     stranger = first_stranger(table, places)
     places[places == UNKNOWN] = np.nan
     return places, stranger[0] if stranger else -1
+
+
+def _places_by_name(names: list[Any]) -> dict[Any, int]:
+    """A truth value is text in a file and a bool in a data frame, so each stands for the other."""
+    places = {name: place for place, name in enumerate(names)}
+    for place, name in enumerate(names):
+        if isinstance(name, bool):
+            places.setdefault(str(name), place)
+        elif isinstance(name, str) and name.lower() in ("true", "false"):
+            places.setdefault(name.lower() == "true", place)
+    return places
 
 
 def table_of_codes(codes: NDArray[Any], categories: Sequence[NDArray[Any]]) -> NDArray[Any]:
@@ -103,14 +114,17 @@ def _distinct(column: NDArray[Any], c: int) -> NDArray[Any]:
 def as_file_symbols(categories: NDArray[Any]) -> list[Any]:
     """One column's categories, as a model file holds them."""
     values = categories.tolist()
-    if all(isinstance(value, str) for value in values):
-        return values
+    if all(isinstance(value, str | bool) for value in values):
+        return [str(value) for value in values]
     if all(isinstance(value, numbers.Real) and float(value) == value for value in values):
         return [float(value) for value in values]
     raise ValueError("a model file holds categories that are strings, or numbers exact in float64")
 
 
 def from_file_symbols(symbols: Any) -> NDArray[Any]:
+    """The inverse of ``as_file_symbols``."""
+    if set(symbols) <= {"False", "True"}:
+        return np.array(symbols) == "True"
     if isinstance(symbols[0], str):
         return np.array(symbols, dtype=object)
     whole = all(value.is_integer() and abs(value) <= 2**53 for value in symbols)

@@ -9,7 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
 from covey import _core
-from covey._validation import RandomState, as_data, as_labels, as_seed, as_threads
+from covey._validation import (
+    ParameterError,
+    RandomState,
+    as_data,
+    as_int,
+    as_labels,
+    as_seed,
+    as_threads,
+    unmasked,
+)
 
 __all__ = [
     "calinski_harabasz_score",
@@ -17,6 +26,8 @@ __all__ = [
     "silhouette_samples",
     "silhouette_score",
 ]
+
+_NATIVE = {**_core.SilhouetteMetric.__members__, "l2": _core.SilhouetteMetric.euclidean}
 
 
 def silhouette_samples(
@@ -30,15 +41,15 @@ def silhouette_samples(
     """Each row's silhouette, from -1 to 1.
 
     "euclidean" and "cosine" take memory in proportion to the rows. Any other metric of
-    ``sklearn.metrics.pairwise_distances`` goes through the full n x n matrix.
+    ``sklearn.metrics.pairwise_distances``, or one with arguments, goes through the n x n matrix.
     """
-    native = _core.SilhouetteMetric.__members__
-    if metric not in native:
+    kwds.pop("working_memory", None)
+    if metric not in _NATIVE or kwds.keys() - {"n_jobs"}:
         from sklearn.metrics import pairwise_distances
 
-        X, metric = pairwise_distances(X, metric=metric, **kwds), "precomputed"
+        X, metric = pairwise_distances(unmasked(X), metric=metric, **kwds), "precomputed"
     return _core.silhouette_samples(
-        as_data(X), as_labels(labels), native[metric], as_threads(n_threads)
+        as_data(X), as_labels(labels), _NATIVE[metric], as_threads(n_threads)
     )
 
 
@@ -54,7 +65,9 @@ def silhouette_score(
 ) -> float:
     """The mean silhouette of all rows, or of ``sample_size`` random ones. Higher is better."""
     if sample_size is not None:
-        X, labels = check_array(X, accept_sparse="csr"), as_labels(labels)
+        if as_int("sample_size", sample_size) < 1:
+            raise ParameterError(f"sample_size is {sample_size}; expected a number of rows")
+        X, labels = check_array(unmasked(X), accept_sparse="csr"), as_labels(labels)
         if len(labels) != X.shape[0]:
             raise ValueError(f"there are {len(labels)} labels for {X.shape[0]} rows")
         random = np.random.RandomState(as_seed(random_state) % 2**32)

@@ -101,6 +101,12 @@ def test_every_form_of_input():
     assert model.score(np.ma.masked_less(X, 0)) == model.score(np.where(X < 0, np.nan, X))
     frame = pd.DataFrame(X, columns=["a", "b"])
     assert model.fit(frame).score(frame[["b", "a"]]) == model.score(X)
+    first = model.online_filter().update(frame[["b", "a"]].iloc[0])
+    assert_array_equal(first, model.filter(X[:1])[0])
+    with pytest.raises(ValueError, match="'calm' at row 0, column 2; expected a number"):
+        model.fit(frame.assign(regime="calm"))
+    with pytest.raises(ValueError, match="params is None; expected letters"):
+        model.set_params(params=None).fit(X)
 
     symbols = random_model(hmm, "CategoricalHMM")
     expected = symbols.score([[0], [4], [1], [1]], [2, 2])

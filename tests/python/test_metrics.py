@@ -81,3 +81,25 @@ def test_choose_k_samples_many_rows():
     assert choice.criteria[1].silhouette == pytest.approx(
         metrics.silhouette_score(rows, truth), abs=0.02
     )
+
+
+def test_other_spellings_and_arguments_of_a_metric():
+    expected = sklearn.metrics.silhouette_score(X, TRUTH)
+    assert metrics.silhouette_score(X + 1e9, TRUTH, metric="l2") == pytest.approx(expected)
+    assert metrics.silhouette_score(X, TRUTH, squared=True) == pytest.approx(
+        sklearn.metrics.silhouette_score(X, TRUTH, metric="sqeuclidean")
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"sample_size": 333}, {"metric": "manhattan"}])
+def test_what_is_masked_is_not_used(options):
+    with pytest.raises(ValueError, match="NaN"):
+        metrics.silhouette_score(np.ma.masked_less(X, -9), TRUTH, **options)
+
+
+def test_bad_counts_are_named():
+    for size in (-5, 0, 0.5):
+        with pytest.raises(ValueError, match=f"sample_size is {size}"):
+            metrics.silhouette_score(X, TRUTH, sample_size=size)
+    with pytest.raises(ValueError, match="k is 5; expected consecutive values"):
+        covey.choose_k(X, 5)

@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 import covey
 from covey.cluster import BisectingKMeans, KMeans, MiniBatchKMeans
+from covey.mixture import CategoricalMixture
 
 X = np.random.default_rng(0).normal(size=(300, 3))
 
@@ -106,3 +107,17 @@ def test_a_scaled_model_weighs_its_change_of_units(cli, tmp_path):
     assert chain.score(rows, [10, 30], sequence_weight=[1, 3]) == pytest.approx(
         chain.score(rows[:10]) + 3 * chain.score(rows[10:])
     )
+
+
+@pytest.mark.parametrize("spell", [str, str.upper, str.lower])
+def test_truth_values_are_the_same_in_a_file_and_in_a_data_frame(cli, tmp_path, spell):
+    frame = pd.DataFrame({"word": list("aabbab"), "flag": [True, True, False, False, True, True]})
+    frame.assign(flag=frame.flag.map(str).map(spell)).to_csv(tmp_path / "x.csv", index=False)
+    fit = json.loads(cli("fit", "mixture", "x.csv", "-k", 2, "-o", "m.json", "--json").stdout)
+    assert 6 * covey.load(tmp_path / "m.json").score(frame) == pytest.approx(fit["log_likelihood"])
+
+    model = CategoricalMixture(2).fit(frame)
+    covey.save(model, tmp_path / "m.json")
+    assert covey.load(tmp_path / "m.json").categories_[1].tolist() == [False, True]
+    scored = json.loads(cli("score", "m.json", "-", "--json", input=frame.to_csv()).stdout)
+    assert scored["log_likelihood"] == pytest.approx(6 * model.score(frame))

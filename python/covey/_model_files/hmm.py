@@ -39,7 +39,9 @@ def to_file(estimator: Any) -> _core.ModelFile | None:
 def _symbols_of(estimator: BaseHMM) -> list[list[Any]]:
     if isinstance(estimator, MultiCategoricalHMM):
         return [as_file_symbols(names) for names in estimator._symbols()]
-    return [np.asarray(estimator.symbols_).tolist()] if hasattr(estimator, "symbols_") else []
+    return (
+        [as_file_symbols(np.asarray(estimator.symbols_))] if hasattr(estimator, "symbols_") else []
+    )
 
 
 def _estimator_for(saved: _core.SavedHmm, k: int) -> BaseHMM:

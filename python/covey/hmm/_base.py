@@ -28,7 +28,7 @@ from covey._validation import (
 )
 from covey.hmm._hooks import FIT_HOOKS, Hooks
 from covey.hmm._monitor import ConvergenceMonitor
-from covey.hmm._parameters import prior
+from covey.hmm._parameters import letters, prior
 from covey.hmm._sequences import Sequences
 
 _AUTO_ITERATIONS = 1000
@@ -248,7 +248,7 @@ class BaseHMM(Hooks):
         pass
 
     def _seeded_options(self) -> _core.HmmOptions:
-        options = self._options(self.params)
+        options = self._options(letters("params", self.params))
         options.seed = as_seed(self.random_state)
         return options
 

@@ -231,6 +231,10 @@ class OnlineFilter:
 
     def update(self, observation: Any) -> Doubles:
         """Takes one observation, and gives the probability of each state now. None is missing."""
+        if hasattr(observation, "iloc"):  # a row of a data frame, whose names count
+            return self.extend(observation.to_frame().T if observation.ndim == 1 else observation)[
+                0
+            ]
         if observation is None:
             observation = np.full(
                 1 if self._model._has_one_column() else self._model.n_features, np.nan

@@ -55,6 +55,12 @@ def prior(name: str, value: ArrayLike, *shape: int, minus: float = 0) -> Doubles
         ) from None
 
 
+def letters(name: str, value: Any) -> Any:
+    if not isinstance(value, str | list | tuple | set):
+        raise ParameterError(f"{name} is {value!r}; expected letters, such as 'st'")
+    return value
+
+
 class Parameters(BaseEstimator):
     """What every HMM has: its chain, and the reading of its input."""
 
@@ -97,7 +103,7 @@ class Parameters(BaseEstimator):
         )
 
     def _starts_afresh(self, letter: str) -> bool:
-        return is_auto(self.init_params) or letter in self.init_params
+        return is_auto(self.init_params) or letter in letters("init_params", self.init_params)
 
     def _width(self, attribute: str) -> int:
         """The number of columns: of the last data, or else of an assigned attribute."""

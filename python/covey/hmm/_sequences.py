@@ -108,10 +108,24 @@ def as_numbers(rows: NDArray[Any]) -> NDArray[Any]:
         elif other and rows.size and rows.min() >= 0 and rows.max() <= np.iinfo(other).max:
             rows = rows.view(other)
         elif rows.dtype == object:
-            rows = np.where(are_missing(rows), np.nan, rows).astype(np.float64)
+            rows = _as_doubles(np.where(are_missing(rows), np.nan, rows))
         else:
-            rows = rows.astype(np.float64)
+            rows = _as_doubles(rows)
     return np.ascontiguousarray(rows)
+
+
+def _as_doubles(rows: NDArray[Any]) -> NDArray[np.float64]:
+    try:
+        return rows.astype(np.float64)
+    except (TypeError, ValueError):
+        for (row, column), value in np.ndenumerate(rows.reshape(len(rows), -1)):
+            try:
+                float(value)
+            except (TypeError, ValueError):
+                raise ValueError(
+                    f"X holds {str(value)[:80]!r} at row {row}, column {column}; expected a number"
+                ) from None
+        raise
 
 
 def names_in(values: NDArray[Any]) -> NDArray[Any]:
