@@ -57,18 +57,38 @@ void bind_labeling(nb::class_<Model>& model) {
   const auto assign_rows = [](const Model& self, nb::handle rows, const WeightsIn& weights,
                               int n_threads) {
     const DataView data = data_view(rows);
-    Assignment result = run(
-        n_threads, [&](auto& execution) { return assign(self, data, view(weights), execution); });
+    return run(n_threads,
+               [&](auto& execution) { return assign(self, data, view(weights), execution); });
+  };
+  const auto labels_and_sse = [=](const Model& self, nb::handle rows, const WeightsIn& weights,
+                                  int n_threads) {
+    Assignment result = assign_rows(self, rows, weights, n_threads);
     return std::pair(to_array(std::move(result.labels)), result.sse);
   };
-  model.def("assign", assign_rows, "X"_a, "weights"_a.none(), "n_threads"_a);
+  const auto sse = [=](const Model& self, nb::handle rows, const WeightsIn& weights,
+                       int n_threads) { return assign_rows(self, rows, weights, n_threads).sse; };
+  model.def("assign", labels_and_sse, "X"_a, "weights"_a.none(), "n_threads"_a);
+  model.def("sse", sse, "X"_a, "weights"_a.none(), "n_threads"_a);
 }
 
-template <class T>
-void transform_into(const KMeansModel& model, nb::handle rows, const MatrixOut<T>& out,
-                    int n_threads) {
+using DenseOut = nb::ndarray<nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+void transform_into(const KMeansModel& model, nb::handle rows, const DenseOut& out, int n_threads) {
   const DataView data = data_view(rows);
-  run(n_threads, [&](auto& execution) { transform(model, data, writable(out), execution); });
+  view(DenseIn(out)).visit([&]<class T>(MatrixView<T> place) {
+    const MatrixSpan<T> distances(static_cast<T*>(out.data()), place.rows(), place.cols());
+    run(n_threads, [&](auto& execution) { transform(model, data, distances, execution); });
+  });
+}
+
+/// A member as an array that keeps its model alive. Centres of sparse rows are too large to copy.
+template <class Model>
+auto view_of(Matrix<double> Model::* member) {
+  return [member](Model& self) {
+    Matrix<double>& values = self.*member;
+    return Array<double>(values.data(), {static_cast<std::size_t>(values.rows()),
+                                         static_cast<std::size_t>(values.cols())});
+  };
 }
 
 void bind_flat(nb::module_& m) {
@@ -86,12 +106,14 @@ void bind_flat(nb::module_& m) {
 
   nb::class_<KMeansModel> model(m, "KMeansModel");
   model
-      .def("__init__", [](KMeansModel* self, const MatrixIn<double>& centers,
-                          KMeansMetric metric) { new (self) KMeansModel{owned(centers), metric}; })
-      .def_prop_ro("centers", array_of(&KMeansModel::centers), nb::rv_policy::automatic)
+      .def("__init__",
+           [](KMeansModel* self, const DenseIn& centers, KMeansMetric metric) {
+             const auto widen = [](auto values) { return Matrix<double>(values); };
+             new (self) KMeansModel{view(centers).visit(widen), metric};
+           })
+      .def_prop_ro("centers", view_of(&KMeansModel::centers))
       .def_ro("metric", &KMeansModel::metric)
-      .def("transform", transform_into<float>, "X"_a, "out"_a.noconvert(), "n_threads"_a)
-      .def("transform", transform_into<double>, "X"_a, "out"_a.noconvert(), "n_threads"_a);
+      .def("transform", transform_into);
   bind_labeling(model);
   bind_options<KMeansOptions>(m, "KMeansOptions");
   bind_fit(m, "fit_kmeans", fit_kmeans, &KMeansFit::model);
@@ -137,8 +159,7 @@ void bind_bisecting(nb::module_& m) {
            })
       .def_ro("flat", &BisectingModel::flat)
       .def_ro("nodes", &BisectingModel::nodes)
-      .def_prop_ro("node_centers", array_of(&BisectingModel::node_centers),
-                   nb::rv_policy::automatic)
+      .def_prop_ro("node_centers", view_of(&BisectingModel::node_centers))
       .def_ro("refined", &BisectingModel::refined);
   bind_labeling(model);
   bind_options<BisectingOptions>(m, "BisectingOptions")

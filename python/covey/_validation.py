@@ -24,6 +24,7 @@ RandomState = int | np.random.RandomState | np.random.Generator | None
 E = TypeVar("E", bound=Enum)
 
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_IS_FLOAT = frozenset(_FLOAT_TYPES)  # a comparison of unequal dtypes is slow
 # The plain types come first, since a test against an abstract one is slow.
 _INTEGERS = (int, numbers.Integral)
 _NUMBERS = (float, int, numbers.Real)
@@ -71,7 +72,8 @@ def as_data(X: Any, estimator: Any = None, *, reset: bool = False) -> Floats | C
     """As ``as_dense``, except that sparse input stays sparse."""
     if _is_ready(X, estimator, reset):
         return X
-    X = _checked(X, estimator, reset, accept_sparse="csr")
+    if not _is_plain_csr(X, estimator, reset):
+        X = _checked(X, estimator, reset, accept_sparse="csr")
     if isinstance(X, np.ndarray):
         return X
     if X.shape[1] > _INT32_MAX:
@@ -107,9 +109,19 @@ def _is_ready(X: Any, estimator: Any, reset: bool) -> bool:
     return (
         type(X) is np.ndarray
         and X.ndim == 2
-        and X.dtype in _FLOAT_TYPES
+        and X.dtype in _IS_FLOAT
         and X.size > 0
         and X.flags.c_contiguous
+        and _has_these_columns(estimator, X.shape[1], None, reset)
+    )
+
+
+def _is_plain_csr(X: Any, estimator: Any, reset: bool) -> bool:
+    return (
+        type(X) in (scipy.sparse.csr_array, scipy.sparse.csr_matrix)
+        and X.ndim == 2
+        and X.dtype in _FLOAT_TYPES
+        and 0 not in X.shape
         and _has_these_columns(estimator, X.shape[1], None, reset)
     )
 

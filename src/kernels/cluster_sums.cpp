@@ -106,20 +106,25 @@ void best_centers(const ClusterSums& sums, MatrixView<double> anchors, Range clu
     auto explained = broadcast(0.0);
     auto excess = explained;
     auto shift = explained;
-    for (Index j = 0; j < cols; j += kStep) {
-      const Index count = std::min(kStep, cols - j);
+    double* new_center = new_centers.row(c);
+    const auto step = [&](Index j, Vec<double> old_value) HWY_ATTR __attribute__((always_inline)) {
       const auto mean_offset = load(offsets + j) / weight;
-      const auto old_value = load_first(tag, old_center + j, count);
       const auto gap = (old_value - load(anchor + j)) - mean_offset;
       auto value = load(anchor + j) + mean_offset;
       if (rule.unit_length) value = value * broadcast(1 / length);
       if (rule.single_precision) {
         value = hn::PromoteTo(tag, hn::DemoteTo(hn::Rebind<float, Tag<double>>(), value));
       }
-      store_first(tag, value, new_centers.row(c) + j, count);
       explained = hn::MulAdd(mean_offset, load(offsets + j), explained);
       excess = hn::MulAdd(gap, gap, excess);
       shift = hn::MulAdd(value - old_value, value - old_value, shift);
+      return value;
+    };
+    Index j = 0;
+    for (; j + kStep <= cols; j += kStep) store(step(j, load(old_center + j)), new_center + j);
+    if (j < cols) {
+      store_first(tag, step(j, load_first(tag, old_center + j, cols - j)), new_center + j,
+                  cols - j);
     }
     const double scatter = std::max(0.0, tally.squares - sum_of_lanes(explained));
     steps[c] = {scatter, scatter + tally.weight * sum_of_lanes(excess), sum_of_lanes(shift)};

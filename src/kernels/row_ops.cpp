@@ -40,6 +40,22 @@ HWY_INLINE double squared_distance(const T* row, const double* point, Index cols
   return sum_of_lanes(sum);
 }
 
+double squared_norm(const double* point, Index cols) {
+  constexpr Index kStep = kLanes<double>;
+  Vec<double> sums[4] = {broadcast(0.0), broadcast(0.0), broadcast(0.0), broadcast(0.0)};
+  Index j = 0;
+  for (; j + 4 * kStep <= cols; j += 4 * kStep) {
+    COVEY_UNROLL
+    for (Index v = 0; v < 4; ++v) {
+      const Vec<double> value = load(point + j + v * kStep);
+      sums[v] = hn::MulAdd(value, value, sums[v]);
+    }
+  }
+  double total = sum_of_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+  for (; j < cols; ++j) total += point[j] * point[j];
+  return total;
+}
+
 template <class T>
 void labeled_distances(RowSet<T> rows, Range range, MatrixView<double> centers, const Label* labels,
                        double* out) {
@@ -49,7 +65,6 @@ void labeled_distances(RowSet<T> rows, Range range, MatrixView<double> centers, 
       prefetch_row(rows.row(i + ahead), rows.cols);
     }
     const Label label = labels[i - range.begin];
-    if (label < 0) continue;
     out[i - range.begin] = squared_distance(rows.row(i), centers.row(label), rows.cols);
   }
 }
@@ -73,6 +88,10 @@ namespace covey::kernels {
 template <class T>
 double squared_distance(const T* row, const double* point, Index cols) {
   return COVEY_DISPATCH(squared_distance<T>)(row, point, cols);
+}
+
+double squared_norm(const double* point, Index cols) {
+  return COVEY_DISPATCH(squared_norm)(point, cols);
 }
 
 template <class T>

@@ -14,8 +14,10 @@ namespace covey::kernels {
 template <class T>
 double squared_distance(const T* row, const double* point, Index cols);
 
-/// Sets out[i] to the squared distance from row `range.begin + i` to centre labels[i]. Passes over
-/// a row whose label is negative.
+/// The sum of point[j]^2.
+double squared_norm(const double* point, Index cols);
+
+/// Sets out[i] to the squared distance from row `range.begin + i` to centre labels[i].
 template <class T>
 void labeled_distances(RowSet<T> rows, Range range, MatrixView<double> centers, const Label* labels,
                        double* out);

@@ -11,13 +11,12 @@ HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::HWY_NAMESPACE {
 
 /// Transposes a square of vectors in registers: each round moves one bit of the lane number into
-/// the vector number.
-template <class T>
-HWY_INLINE void transpose([[maybe_unused]] Vec<T> (&square)[kLanes<T>]) {
+/// the vector number. Of fewer vectors than lanes, the short rows are left end to end.
+template <class T, Index kSide>
+HWY_INLINE void transpose([[maybe_unused]] Vec<T> (&square)[kSide]) {
 #if HWY_TARGET != HWY_SCALAR
-  constexpr Index kSide = kLanes<T>;
   COVEY_UNROLL
-  for (Index round = 1; round < kSide; round *= 2) {
+  for (Index round = 1; round < kLanes<T>; round *= 2) {
     Vec<T> next[kSide];
     COVEY_UNROLL
     for (Index i = 0; i < kSide / 2; ++i) {

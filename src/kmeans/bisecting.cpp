@@ -3,6 +3,7 @@
 #include <numeric>
 #include <queue>
 
+#include "core/memory.h"
 #include "kmeans/checks.h"
 #include "kmeans/partition.h"
 #include "kmeans/solve.h"
@@ -17,6 +18,7 @@ using namespace kmeans;
 class Bisector {
  public:
   Bisector(Rows& rows, const BisectingOptions& options) : rows_(rows), options_(options) {
+    node_centers_ = large_room<double>((2 * options.n_clusters - 1) * rows.cols());
     Cluster all;
     all.members.resize(rows.size());
     std::iota(all.members.begin(), all.members.end(), 0);

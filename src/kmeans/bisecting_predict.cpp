@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "core/require.h"
 #include "core/validate.h"
@@ -30,34 +31,47 @@ void check_tree(const BisectingModel& model) {
   }
 }
 
+/// Whether a row is nearer to the centre after `left`, by the distances that define a label.
+bool goes_right(const kmeans::Rows& rows, Index row, Label left) {
+  const Label right = left + 1;
+  double to_left = 0;
+  double to_right = 0;
+  rows.measure({row, row + 1}, &left, &to_left);
+  rows.measure({row, row + 1}, &right, &to_right);
+  if (std::min(to_left, to_right) < HUGE_VAL) return to_right < to_left;
+  rows.check_values();
+  kmeans::fail_out_of_range();
+}
+
 /// Sends one block of rows down the tree, a level at a time, so that no row waits for its own last
 /// step. A row's place is the left child that it is to be compared with, or minus one less its
 /// label.
 void descend(const std::vector<Label>& next_places, const kmeans::Rows& rows, Range block,
              Label* labels) {
-  const Index count = block.size();
-  std::fill_n(labels, count, next_places[0]);
-  Label rights[kBlockRows];
-  double left_distances[kBlockRows] = {};
-  double right_distances[kBlockRows] = {};
-  bool finite = true;
-  for (Label highest = next_places[0]; highest >= 0;) {
-    for (Index i = 0; i < count; ++i) rights[i] = labels[i] + (labels[i] >= 0);
-    rows.measure(block, labels, left_distances);
-    rows.measure(block, rights, right_distances);
-    highest = -1;
-    for (Index i = 0; i < count; ++i) {
-      if (labels[i] < 0) continue;
-      finite &= std::min(left_distances[i], right_distances[i]) < HUGE_VAL;
-      labels[i] = next_places[labels[i] + (right_distances[i] < left_distances[i])];
-      highest = std::max(highest, labels[i]);
+  // Well above the rounding of `measure_pairs`.
+  const double tie = 0x1p-34 * (rows.mean_entries() + 1024);
+  Index open[kBlockRows];
+  Label places[kBlockRows];
+  double to_left[kBlockRows];
+  double to_right[kBlockRows];
+  std::iota(open, open + block.size(), block.begin);
+  std::fill_n(places, block.size(), next_places[0]);
+  for (Index count = block.size(); count > 0;) {
+    rows.measure_pairs(std::span(open, count), places, to_left, to_right);
+    const Index n_measured = std::exchange(count, 0);
+    for (Index i = 0; i < n_measured; ++i) {
+      const Index row = open[i];
+      bool right = to_right[i] < to_left[i];
+      if (!(std::abs(to_right[i] - to_left[i]) > tie * to_left[i])) [[unlikely]] {
+        right = goes_right(rows, row, places[i]);
+      }
+      const Label place = next_places[places[i] + right];
+      labels[row] = -1 - place;
+      open[count] = row;
+      places[count] = place;
+      count += place >= 0;
     }
   }
-  if (!finite) {
-    rows.check_values();
-    kmeans::fail_out_of_range();
-  }
-  for (Index i = 0; i < count; ++i) labels[i] = -1 - labels[i];
 }
 
 std::vector<Label> descend(const BisectingModel& model, kmeans::Rows& rows) {
@@ -66,13 +80,18 @@ std::vector<Label> descend(const BisectingModel& model, kmeans::Rows& rows) {
   for (const BisectingNode& node : model.nodes) {
     next_places.push_back(node.left < 0 ? -1 - node.label : static_cast<Label>(node.left));
   }
+  std::vector<Label> labels(rows.size(), model.nodes[0].label);
+  if (model.nodes[0].left < 0) {
+    rows.check_values();
+    return labels;
+  }
   rows.measure_to(model.node_centers);
-  std::vector<Label> labels(rows.size());
   // A block stays in the first cache from level to level.
-  const Index block_rows = std::clamp<Index>(std::lround(2500 / rows.exact_cost()), 4, kBlockRows);
+  const Index block_rows =
+      std::clamp<Index>(round_up(std::lround(2500 / rows.exact_cost()), 8), 8, kBlockRows);
   rows.executor().for_blocks(rows.size(), 8 * block_rows, [&](Range task) {
     for (Index first = task.begin; first < task.end; first += block_rows) {
-      descend(next_places, rows, {first, std::min(first + block_rows, task.end)}, &labels[first]);
+      descend(next_places, rows, {first, std::min(first + block_rows, task.end)}, labels.data());
     }
   });
   return labels;
@@ -84,7 +103,6 @@ Assignment label_rows(const BisectingModel& model, const DataView& data, Weights
   check_tree(model);
   const Executor executor(execution);
   const auto rows = kmeans::make_rows(data, weights, model.flat.metric, {}, executor);
-  if (model.nodes.size() == 1) rows->check_values();
   Assignment result{descend(model, *rows)};
   if (with_sse) result.sse = rows->sse(model.flat.centers, result.labels.data());
   return result;

@@ -41,6 +41,10 @@ void follow_rule(CenterRule rule, std::span<double> center) {
   for (double& value : center) value = static_cast<float>(value);
 }
 
+void follow_rule(CenterRule rule, Centers& centers) {
+  for (Index c = 0; c < centers.rows(); ++c) follow_rule(rule, {centers.row(c), centers.row(c + 1)});
+}
+
 Centers checked_start(const Centers& given, Index n_clusters, const Rows& rows) {
   return checked_start(given, n_clusters, rows.cols(), rows.center_rule());
 }
@@ -55,9 +59,7 @@ Centers checked_start(const Centers& given, Index n_clusters, Index cols, Center
                           "features of the data {}",
                           given.rows(), given.cols(), cols);
   Centers start = given;
-  for (Index c = 0; c < n_clusters; ++c) {
-    follow_rule(rule, {start.row(c), start.row(c + 1)});
-  }
+  follow_rule(rule, start);
   check_finite(start, "init");
   return start;
 }

@@ -16,6 +16,7 @@ void check_model(const KMeansModel& model, const DataView& data);
 
 /// Moves `center` to the nearest point that `rule` allows.
 void follow_rule(CenterRule rule, std::span<double> center);
+void follow_rule(CenterRule rule, Centers& centers);
 
 /// Given centres, checked, and made to follow the rows' rule for centres.
 Centers checked_start(const Centers& given, Index n_clusters, const Rows& rows);

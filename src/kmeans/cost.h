@@ -17,6 +17,13 @@ constexpr double panel_row(Index cols, double k) {
   return 1.5 + static_cast<double>(cols) / 5 + k * panel_pair(cols);
 }
 
+/// One row against `k` points in its own type, with the columns across the lanes.
+template <class T>
+constexpr double direct_row(Index cols, double k) {
+  const auto vectors = static_cast<double>(divide_up(cols, 64 / sizeof(T)));
+  return 1 + vectors + k * (0.55 * vectors + 1.3);
+}
+
 /// Packing one row into a panel, or coding it.
 constexpr double pack_row(Index cols) { return 4 + static_cast<double>(cols) / 2; }
 constexpr double quantize_row(Index cols) { return 50 + static_cast<double>(cols) * 0.6; }

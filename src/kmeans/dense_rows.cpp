@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "kmeans/cost.h"
+#include "kmeans/dense_means.h"
 #include "kmeans/dense_probe.h"
 #include "kmeans/grid_search.h"
 #include "kmeans/panel_search.h"
@@ -71,6 +72,10 @@ class DenseRows final : public Rows {
   void measure(Range range, const Label* labels, double* out) const override {
     kernels::labeled_distances(source_.rows(), range, measured_, labels, out);
   }
+  void measure_pairs(std::span<const Index> chosen, const Label* firsts, double* to_first,
+                     double* to_next) const override {
+    kernels::pair_distances(source_.rows(), chosen, measured_, firsts, to_first, to_next);
+  }
 
   void apply_moves(std::span<const Move> moves, MatrixView<double> anchors,
                    ClusterSums& sums) const override {
@@ -81,11 +86,19 @@ class DenseRows final : public Rows {
     std::copy_n(center, cols(), anchor);
   }
 
+  std::unique_ptr<MovingMeans> moving_means(Centers means,
+                                            std::vector<double> weights) const override {
+    return std::make_unique<DenseMeans<T>>(source_.rows(), std::move(means), std::move(weights));
+  }
+
   std::unique_ptr<Probe> probe(Index passes) override {
     grid_.reset();
     screen_.reset();
     // Writing a copy costs several passes, unless the iterations will want it anyway.
     const bool wanted = plan_.passes > 1 && choose_method(shape(passes)) == SearchMethod::panels;
+    if (!wanted && DirectProbe<T>::pays(source_, passes)) {
+      return std::make_unique<DirectProbe<T>>(source_);
+    }
     if (wanted || passes > 6) add_work(panels().cache());
     return std::make_unique<DenseProbe<T>>(source_, panels());
   }

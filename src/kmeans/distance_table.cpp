@@ -6,10 +6,18 @@
 #include "kernels/pairwise.h"
 #include "kernels/transpose.h"
 #include "kmeans/cost.h"
+#include "kmeans/direct_search.h"
 #include "kmeans/sparse_centers.h"
+#include "kmeans/sparse_table.h"
 
 namespace covey::kmeans {
 namespace {
+
+using kernels::kBlockRows;
+
+Index rows_of_block(Index width) {
+  return std::clamp<Index>(4096 / width, 16, kBlockRows) / 16 * 16;
+}
 
 struct Request {
   const Centers& points;
@@ -19,13 +27,13 @@ struct Request {
 
   /// `fill(rows, table, scratch)` writes one block's table.
   template <class T, class Fill>
-  void run(Index rows, Index width, Index scratch_per_row, const Fill& fill) const {
-    const Index block_rows = std::clamp<Index>(4096 / width, 16, 128) / 4 * 4;
+  void run(Index rows, Index width, Index scratch_size, const Fill& fill) const {
+    const Index block_rows = rows_of_block(width);
     const double row_cost = 2 * cost::panel_row(points.cols(), width);
     const Index task_rows = in_order ? rows : cost::task_size(row_cost / 2, block_rows);
     executor.for_blocks(rows, task_rows, [&](Range task) {
       Buffer<T> table(block_rows * width);
-      Buffer<T> scratch(block_rows * scratch_per_row);
+      Buffer<T> scratch(scratch_size);
       for (Index first = task.begin; first < task.end; first += block_rows) {
         const Range block{first, std::min(first + block_rows, task.end)};
         fill(block, table.data(), scratch.data());
@@ -34,6 +42,41 @@ struct Request {
     });
   }
 };
+
+/// For a square that the kernels' range does not hold.
+template <class T>
+double exact_distance(MatrixView<T> data, Index row, const double* point) {
+  const double square = kernels::squared_distance(data.row(row), point, data.cols());
+  if (std::isfinite(square)) return std::sqrt(square);
+  check_finite(data);
+  fail_out_of_range();
+}
+
+/// For a few points, which would leave most lanes of `dense_tables` idle. Returns false, having
+/// done nothing, if they are not few, or not of a size whose squares are safe.
+template <class T>
+bool direct_tables(MatrixView<T> data, const Request& request) {
+  const Centers& points = request.points;
+  const Index k = points.rows();
+  const Index cols = data.cols();
+  const double vectors = kernels::padded_width<T>(k) * sizeof(T) / 64.0;
+  if (cost::direct_row<T>(cols, k) + k > 8 + cols * (0.4 + 0.6 * vectors)) return false;
+  const double size = kernels::squared_norm(points.data(), points.size());
+  if (!(size > 0x1p-60 && size < 0x1p100)) return false;
+  const DirectPoints<T> direct(points);
+  if (!direct.are_exact()) return false;
+  request.run<T>(data.rows(), k, k * kBlockRows, [&](Range block, T* table, T* by_point) {
+    direct.distances(data, block, by_point);
+    const bool in_range = kernels::take_roots(by_point, k, block.size(), DirectPoints<T>::kFloor);
+    kernels::transpose(by_point, kBlockRows, k, block.size(), table, k);
+    const T least = std::sqrt(DirectPoints<T>::kFloor);
+    for (Index at = 0; !in_range && at < block.size() * k; ++at) {
+      if (table[at] > least && table[at] <= std::numeric_limits<T>::max()) continue;
+      table[at] = static_cast<T>(exact_distance(data, block.begin + at / k, points.row(at % k)));
+    }
+  });
+  return true;
+}
 
 /// Computes in `Real`, on values scaled by a power of two so that their squares are in range.
 template <class Real, class T>
@@ -54,7 +97,8 @@ void dense_tables(MatrixView<T> data, const Request& request) {
       columns[j * width + p] = static_cast<Real>(points(p, j)) * scale;
   }
 
-  request.run<Real>(data.rows(), width, cols, [&](Range block, Real* table, Real* scaled) {
+  const Index scratch = rows_of_block(width) * cols;
+  request.run<Real>(data.rows(), width, scratch, [&](Range block, Real* table, Real* scaled) {
     const T* values = data.row(block.begin);
     for (Index at = 0; at < block.size() * cols; ++at) scaled[at] = values[at] * scale;
     if (kernels::pairwise_distances<Real>({scaled, block.size(), cols},
@@ -63,21 +107,19 @@ void dense_tables(MatrixView<T> data, const Request& request) {
     }
     for (Index i = 0; i < block.size(); ++i) {
       for (Index p = 0; p < points.rows(); ++p) {
-        const double square = kernels::squared_distance(values + i * cols, points.row(p), cols);
-        table[i * width + p] = static_cast<Real>(std::sqrt(square));
-        if (std::isfinite(square)) continue;
-        check_finite(data);
-        fail_out_of_range();
+        table[i * width + p] =
+            static_cast<Real>(exact_distance(data, block.begin + i, points.row(p)));
       }
     }
   });
 }
 
 void tables(MatrixView<double> data, const Request& request) {
-  dense_tables<double>(data, request);
+  if (!direct_tables(data, request)) dense_tables<double>(data, request);
 }
 
 void tables(MatrixView<float> data, const Request& request) {
+  if (direct_tables(data, request)) return;
   const auto is_float = [](double value) { return static_cast<float>(value) == value; };
   if (std::ranges::all_of(request.points.values(), is_float)) {
     dense_tables<float>(data, request);
@@ -90,12 +132,16 @@ template <class T>
 void tables(const CsrView<T>& data, const Request& request) {
   const SparseSource<T> source(data, request.executor);
   SparseCenters points;
-  points.prepare(request.points, true, request.executor);
-  const Index width = points.padded_count();
+  points.prepare(request.points, request.executor);
+  SparseTable<double> columns;
+  columns.fill(request.points, request.executor);
+  const Index width = columns.width();
   request.run<double>(data.rows(), width, 0, [&](Range block, double* table, double* /*scratch*/) {
     for (Index i = block.begin; i < block.end; ++i, table += width) {
-      points.distances(source.row(i), table);
-      for (Index p = 0; p < request.points.rows(); ++p) table[p] = std::sqrt(table[p]);
+      columns.dots(source.row(i), table);
+      for (Label p = 0; p < points.size(); ++p) {
+        table[p] = std::sqrt(points.distance(source.row(i), p, table[p]));
+      }
     }
   });
 }

@@ -1,6 +1,6 @@
 #include "kmeans/hartigan.h"
 
-#include "kmeans/cost.h"
+#include "kmeans/checks.h"
 
 namespace covey::kmeans {
 namespace {
@@ -42,54 +42,67 @@ std::vector<Candidate> border_rows(const Partition& partition, const Centers& ce
   return candidates;
 }
 
+/// Moves the candidates between their two clusters of `k`, until none gains.
+void sweep(Rows& rows, MovingMeans& means, Index k, std::vector<Candidate>& candidates,
+           int max_sweeps) {
+  // A row needs another look only if one of its two clusters has changed since its last.
+  std::vector<Index> changed_at(k, -1);
+  const Index period = std::ssize(candidates);
+  Index now = 0;
+  Index last_move = -1;
+  Index looks = 0;
+  for (; now <= last_move + period && now < max_sweeps * period; ++now) {
+    auto& [i, home, other] = candidates[now % period];
+    if (now >= period && std::max(changed_at[home], changed_at[other]) <= now - period) continue;
+    const double weight = rows.weight(i);
+    if (means.weight(home) <= weight * (1 + 1e-6)) continue;
+    ++looks;
+    const auto [squares, rounding] = means.distances(i, {home, other});
+    const double saved = squares[0] * leaving_factor(means.weight(home), weight);
+    const double added = squares[1] * joining_factor(means.weight(other), weight);
+    if (!(added + rounding < saved * (1 - 1e-9))) continue;
+    means.add(i, -weight, home);
+    means.add(i, weight, other);
+    last_move = changed_at[home] = changed_at[other] = now;
+    std::swap(home, other);
+  }
+  rows.add_work(3 * rows.exact_cost() * static_cast<double>(looks));
+}
+
 }  // namespace
 
 void hartigan_moves(const Partition& partition, Centers& centers) {
   constexpr int kMostSweeps = 8;
   Rows& rows = partition.rows();
-  const Index cols = rows.cols();
   std::vector<Candidate> candidates = border_rows(partition, centers);
-  Centers means = partition.best_centers();
-  std::vector<double> weights(means.rows());
-  for (Index c = 0; c < means.rows(); ++c) weights[c] = partition.weight(c);
-  std::vector<double> row(cols);
+  const Index k = centers.rows();
+  std::vector<double> weights(k);
+  for (Index c = 0; c < k; ++c) weights[c] = partition.weight(c);
+  centers = partition.best_centers();
+  const auto means = rows.moving_means(std::move(centers), std::move(weights));
+  sweep(rows, *means, k, candidates, kMostSweeps);
+  centers = std::move(*means).take();
+  follow_rule(rows.center_rule(), centers);
+}
 
-  // A row needs another look only if one of its two clusters has changed since its last.
-  std::vector<Index> changed_at(means.rows(), -1);
-  const Index period = std::ssize(candidates);
-  Index now = 0;
-  Index last_move = -1;
-  Index looks = 0;
-  for (; now <= last_move + period && now < kMostSweeps * period; ++now) {
-    auto& [i, home, other] = candidates[now % period];
-    if (now >= period && std::max(changed_at[home], changed_at[other]) <= now - period) continue;
-    const double weight = rows.weight(i);
-    if (weights[home] <= weight * (1 + 1e-6)) continue;
-    ++looks;
-    rows.copy_row(i, row.data());
-    double* from = means.row(home);
-    double* to = means.row(other);
-    const double saved =
-        kernels::squared_distance(row.data(), from, cols) * leaving_factor(weights[home], weight);
-    const double added =
-        kernels::squared_distance(row.data(), to, cols) * joining_factor(weights[other], weight);
-    if (added >= saved * (1 - 1e-9)) continue;
-    const double push = weight / (weights[home] -= weight);
-    const double pull = weight / (weights[other] += weight);
-    for (Index j = 0; j < cols; ++j) {
-      from[j] -= push * (row[j] - from[j]);
-      to[j] += pull * (row[j] - to[j]);
-    }
-    last_move = changed_at[home] = changed_at[other] = now;
-    std::swap(home, other);
+double hartigan_split(Rows& rows, Centers& centers, int max_sweeps) {
+  std::vector<Label> labels(rows.size());
+  rows.assign(centers, labels.data(), nullptr);
+  const auto means = rows.moving_means(std::move(centers), {0, 0});
+  std::vector<Candidate> candidates;
+  for (Index i = 0; i < rows.size(); ++i) {
+    if (rows.weight(i) == 0) continue;
+    means->add(i, rows.weight(i), labels[i]);
+    candidates.push_back({i, labels[i], 1 - labels[i]});
   }
-  rows.add_work(3 * cost::exact_pair(cols) * static_cast<double>(looks));
-
-  std::vector<Move> moves;
+  sweep(rows, *means, 2, candidates, max_sweeps);
+  double sse = 0;
   for (const auto& [i, home, other] : candidates) {
-    if (home != partition.labels()[i]) moves.push_back({i, other, home});
+    sse += rows.weight(i) * means->distances(i, {home, other}).squares[0];
   }
-  centers = partition.best_centers_after(moves);
+  centers = std::move(*means).take();
+  follow_rule(rows.center_rule(), centers);
+  return sse;
 }
 
 }  // namespace covey::kmeans

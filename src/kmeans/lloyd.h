@@ -49,8 +49,9 @@ void continue_lloyd(Clusters& clusters, Centers& centers, const LloydLimits& lim
       run.converged = true;
       break;
     }
-    centers = relocated ? filled : clusters.best_centers();
-    const Partition::Step last = std::exchange(step, clusters.assign(centers));
+    if (relocated) centers = std::move(filled);
+    const Partition::Step last =
+        std::exchange(step, relocated ? clusters.assign(centers) : clusters.advance(centers));
     const bool small_step =
         last.shift <= shift_limit || last.sse - step.sse <= limits.gain_tolerance * step.sse;
     run.converged = small_step && !relocated && step.n_empty == 0;

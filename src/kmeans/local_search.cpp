@@ -19,12 +19,12 @@ constexpr double kLargestNoise = 3;
 
 }  // namespace
 
-LocalSearch::LocalSearch(Partition& partition, Centers centers, Random& random)
+LocalSearch::LocalSearch(Partition& partition, Centers& centers, Random& random)
     : partition_(partition),
       rows_(partition.rows()),
       random_(random),
       best_(centers),
-      current_(std::move(centers)),
+      current_(centers),
       current_sse_(partition.assign(current_).sse),
       history_{current_sse_} {}
 
@@ -68,7 +68,8 @@ bool LocalSearch::breathe(Index depth, double noise, double deadline, double sla
   Centers more = breathe_in(partition_, current_, depth, noise, random_);
   if (more.rows() == current_.rows()) return false;
   descend(more, kRoughGain, deadline);
-  return try_centers(breathe_out(rows_, more, current_.rows(), noise, random_), deadline, slack);
+  more = breathe_out(rows_, more, current_.rows(), noise, random_);
+  return try_centers(std::move(more), deadline, slack);
 }
 
 void LocalSearch::wander(double deadline) {

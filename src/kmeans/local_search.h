@@ -8,9 +8,9 @@ namespace covey::kmeans {
 /// A local search over the centres of some rows. Deadlines are in the rows' work.
 class LocalSearch {
  public:
-  LocalSearch(Partition& partition, Centers centers, Random& random);
+  /// Starts from `centers`, and keeps them at the best that it has found.
+  LocalSearch(Partition& partition, Centers& centers, Random& random);
 
-  const Centers& best() const { return best_; }
   /// The SSE at the start, and after each improvement.
   const std::vector<double>& history() const { return history_; }
   /// The centres that the partition's labels belong to. Only `wander` lets them be worse than the
@@ -35,7 +35,7 @@ class LocalSearch {
   Partition& partition_;
   Rows& rows_;
   Random& random_;
-  Centers best_;
+  Centers& best_;
   Centers current_;
   double current_sse_;
   std::vector<double> history_;

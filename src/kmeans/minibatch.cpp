@@ -141,6 +141,7 @@ void reassign_starved(MiniBatchState& state, Partition& partition, double ratio,
 
 struct BatchResult {
   double sse;
+  /// These two are found only for a tolerance.
   double shift;
   double mean_variance;
 };
@@ -153,17 +154,17 @@ BatchResult learn(MiniBatchState& state, Partition& partition, const MiniBatchOp
                      options.tol > 0 ? partition.mean_variance() : 0};
   const Index cols = centers.cols();
   const auto blend = [&](Range clusters) {
-    std::vector<double> next(cols);
+    std::vector<double> old;
     double shift = 0;
     for (Index c = clusters.begin; c < clusters.end; ++c) {
       if (partition.count(c) == 0) continue;
       const double share = partition.weight(c) / (state.weights[c] += partition.weight(c));
       const double* mean = partition.best_centers().row(c);
       double* center = centers.row(c);
-      for (Index j = 0; j < cols; ++j) next[j] = center[j] + share * (mean[j] - center[j]);
-      follow_rule(batch.center_rule(), next);
-      shift += kernels::squared_distance(next.data(), center, cols);
-      std::ranges::copy(next, center);
+      if (options.tol > 0) old.assign(center, center + cols);
+      for (Index j = 0; j < cols; ++j) center[j] += share * (mean[j] - center[j]);
+      follow_rule(batch.center_rule(), {center, center + cols});
+      if (options.tol > 0) shift += kernels::squared_distance(old.data(), center, cols);
     }
     return shift;
   };

@@ -15,15 +15,28 @@ void Partition::move_to(Rows& rows) {
 }
 
 Partition::Step Partition::assign(const Centers& centers) {
+  settled_.assign(centers.rows(), 0);
   if (labels_.empty()) {
     std::vector<Label> labels(rows_->size());
     rows_->assign(centers, labels.data(), nullptr);
     return adopt(std::move(labels), centers);
   }
+  return reassign(centers);
+}
+
+Partition::Step Partition::advance(Centers& centers) {
+  std::swap(centers, best_centers_);
+  for (Index c = 0; c < centers.rows(); ++c) settled_[c] = steps_[c].shift == 0 ? 1 : 0;
+  return reassign(centers);
+}
+
+Partition::Step Partition::reassign(const Centers& centers) {
   if (!log_) log_.emplace(rows_->size());
   rows_->assign(centers, labels_.data(), &*log_);
   const std::span<const Move> moves = log_->moves();
   sum_moves(moves, centers);
+  settled_.resize(n_sums());
+  for (const Move& move : moves) settled_[move.from] = settled_[move.to] = 0;
   log_->clear();
   return finish_step(centers, std::ssize(moves));
 }
@@ -35,12 +48,14 @@ Partition::Step Partition::adopt(std::vector<Label> labels, const Centers& cente
 }
 
 void Partition::accumulate(Index count, FunctionRef<void(Range, ClusterSums&)> apply) {
-  const Index k = anchors_.rows();
+  const Index k = n_sums();
   // A task has to outweigh clearing and adding sums of its own.
-  const double overhead = 2 * static_cast<double>(k * anchors_.cols()) / rows_->exact_cost();
+  const double overhead = (rows_->are_mostly_zero() ? 8 : 2) *
+                          static_cast<double>(k * anchors_.cols()) / rows_->exact_cost();
   const Index task = std::max(
       {cost::task_size(rows_->exact_cost()), divide_up(count, 64), static_cast<Index>(overhead)});
-  if (count < 2 * task) {
+  // Rows that are mostly zero share their threads out by cluster, given enough of those.
+  if (count < 2 * task || (rows_->are_mostly_zero() && k >= 4)) {
     apply({0, count}, sums_);
     return;
   }
@@ -51,6 +66,10 @@ void Partition::accumulate(Index count, FunctionRef<void(Range, ClusterSums&)> a
   });
 }
 
+void Partition::make_anchor(Index cluster, const Centers& around) {
+  if (rows_->needs_anchors()) rows_->make_anchor(around.row(cluster), anchors_.row(cluster));
+}
+
 void Partition::clear_sums(Index cluster) {
   sums_.tallies[cluster] = {};
   std::fill_n(sums_.offsets.row(cluster), sums_.offsets.cols(), 0);
@@ -58,39 +77,42 @@ void Partition::clear_sums(Index cluster) {
 
 void Partition::sum_all(const Centers& around) {
   const Index k = around.rows();
-  if (anchors_.rows() != k) {
-    anchors_ = AlignedMatrix<double>(k, ClusterSums::padded(rows_->cols()));
+  settled_.assign(k, 0);
+  if (n_sums() != k) {
+    anchors_ =
+        AlignedMatrix<double>(rows_->needs_anchors() ? k : 1, ClusterSums::padded(rows_->cols()));
     sums_ = ClusterSums(k, rows_->cols());
   } else {
     for (Index c = 0; c < k; ++c) clear_sums(c);
   }
-  for (Index c = 0; c < k; ++c) rows_->make_anchor(around.row(c), anchors_.row(c));
+  for (Index c = 0; c < k; ++c) make_anchor(c, around);
   accumulate(rows_->size(), [&](Range range, ClusterSums& sums) {
-    constexpr Index kBatch = 512;
-    Move moves[kBatch];
-    for (Index first = range.begin; first < range.end; first += kBatch) {
-      const Index count = std::min(kBatch, range.end - first);
+    // Sparse rows sort each batch by cluster.
+    const Index batch = std::min<Index>(range.size(), rows_->are_mostly_zero() ? 65'536 : 512);
+    Buffer<Move> moves(batch);
+    for (Index first = range.begin; first < range.end; first += batch) {
+      const Index count = std::min(batch, range.end - first);
       for (Index m = 0; m < count; ++m) {
         moves[m] = {first + m, kernels::kNoCluster, labels_[first + m]};
       }
-      rows_->apply_moves(std::span(moves, count), anchors_, sums);
+      rows_->apply_moves(std::span(moves.data(), count), anchors(), sums);
     }
   });
   rows_->add_work(rows_->exact_cost() * rows_->size());
 }
 
 void Partition::sum_moves(std::span<const Move> moves, const Centers& centers) {
-  if (centers.rows() > anchors_.rows()) {
-    anchors_ = anchors_.extended(centers.rows());
+  if (centers.rows() > n_sums()) {
+    if (rows_->needs_anchors()) anchors_ = anchors_.extended(centers.rows());
     sums_ = sums_.extended(centers.rows());
   }
   for (Index c = 0; c < centers.rows(); ++c) {
-    if (count(c) == 0) rows_->make_anchor(centers.row(c), anchors_.row(c));
+    if (count(c) == 0) make_anchor(c, centers);
   }
   accumulate(std::ssize(moves), [&](Range range, ClusterSums& sums) {
-    rows_->apply_moves(moves.subspan(range.begin, range.size()), anchors_, sums);
+    rows_->apply_moves(moves.subspan(range.begin, range.size()), anchors(), sums);
   });
-  for (Index c = 0; c < anchors_.rows(); ++c) {
+  for (Index c = 0; c < n_sums(); ++c) {
     if (count(c) == 0) clear_sums(c);  // all that they hold is rounding error
   }
   rows_->add_work(2 * rows_->exact_cost() * static_cast<double>(moves.size()));
@@ -102,8 +124,12 @@ void Partition::find_best_centers(const Centers& centers) {
   steps_.resize(k);
   const double cluster_cost = 2 * cost::exact_pair(centers.cols());
   rows_->executor().for_blocks(k, cost::task_size(cluster_cost), [&](Range clusters) {
-    kernels::best_centers(sums_, anchors_, clusters, rows_->center_rule(), centers,
-                          best_centers_.span(), steps_.data());
+    // Runs of clusters that have changed.
+    for (Range run{clusters.begin, clusters.begin}; run.end < clusters.end; run.begin = ++run.end) {
+      while (run.end < clusters.end && settled_[run.end] == 0) ++run.end;
+      kernels::best_centers(sums_, anchors(), run, rows_->center_rule(), centers,
+                            best_centers_.span(), steps_.data());
+    }
   });
   rows_->add_work(500 + cluster_cost * k);
 }
@@ -143,11 +169,11 @@ Partition::Step Partition::finish_step(const Centers& centers, Index moved) {
 }
 
 Centers Partition::best_centers_after(std::span<const Move> moves) const {
-  ClusterSums sums = sums_.extended(anchors_.rows());
-  rows_->apply_moves(moves, anchors_, sums);
+  ClusterSums sums = sums_.extended(n_sums());
+  rows_->apply_moves(moves, anchors(), sums);
   Centers after(best_centers_.rows(), best_centers_.cols());
   std::vector<kernels::ClusterStep> steps(after.rows());
-  kernels::best_centers(sums, anchors_, {0, after.rows()}, rows_->center_rule(), best_centers_,
+  kernels::best_centers(sums, anchors(), {0, after.rows()}, rows_->center_rule(), best_centers_,
                         after.span(), steps.data());
   return after;
 }
@@ -156,19 +182,20 @@ double Partition::mean_variance() const {
   // Chan's formula merges the clusters one at a time.
   const Index cols = rows_->cols();
   std::vector<double> mean(cols);
+  std::vector<double> gaps(cols);
   double total_weight = 0;
   double scatter = 0;
   for (Index c = 0; c < best_centers_.rows(); ++c) {
     if (count(c) == 0) continue;
     const double share = weight(c) / (total_weight + weight(c));
     const double inverse_weight = 1 / weight(c);
-    double squares = 0;
+    const double* anchor = anchors().row(c);
+    const double* offsets = sums_.offsets.row(c);
     for (Index j = 0; j < cols; ++j) {
-      const double gap = anchors_.row(c)[j] + sums_.offsets.row(c)[j] * inverse_weight - mean[j];
-      mean[j] += share * gap;
-      squares += gap * gap;
+      gaps[j] = anchor[j] + offsets[j] * inverse_weight - mean[j];
+      mean[j] += share * gaps[j];
     }
-    scatter += steps_[c].scatter + squares * total_weight * share;
+    scatter += steps_[c].scatter + kernels::squared_norm(gaps.data(), cols) * total_weight * share;
     total_weight += weight(c);
   }
   return scatter / total_weight / static_cast<double>(cols);

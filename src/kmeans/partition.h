@@ -23,6 +23,8 @@ class Partition {
 
   /// Gives each row its nearest centre. The number of centres may change from call to call.
   Step assign(const Centers& centers);
+  /// Moves `centers`, those of the last assignment, to `best_centers`, and assigns.
+  Step advance(Centers& centers);
   /// Takes `labels` as they are. Each cluster's rows should lie around its centre.
   Step adopt(std::vector<Label> labels, const Centers& centers);
 
@@ -55,6 +57,13 @@ class Partition {
   double mean_variance() const;
 
  private:
+  /// Rows that need no anchors share one at the origin.
+  MatrixView<double> anchors() const {
+    return {anchors_.row(0), n_sums(), rows_->needs_anchors() ? anchors_.cols() : 0};
+  }
+  Index n_sums() const { return sums_.offsets.rows(); }
+  void make_anchor(Index cluster, const Centers& around);
+  Step reassign(const Centers& centers);
   void clear_sums(Index cluster);
   void sum_all(const Centers& around);
   void sum_moves(std::span<const Move> moves, const Centers& centers);
@@ -72,6 +81,8 @@ class Partition {
   ClusterSums sums_;
   Centers best_centers_;
   std::vector<kernels::ClusterStep> steps_;
+  /// Clusters whose step and best centre still hold.
+  std::vector<char> settled_;
 };
 
 }  // namespace covey::kmeans

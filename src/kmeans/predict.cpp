@@ -2,6 +2,7 @@
 #include "core/validate.h"
 #include "covey/kmeans.h"
 #include "kmeans/checks.h"
+#include "kmeans/direct_search.h"
 #include "kmeans/distance_table.h"
 #include "kmeans/spatial_order.h"
 
@@ -12,6 +13,9 @@ Assignment label_rows(const KMeansModel& model, const DataView& data, Weights we
                       bool with_sse, const Execution& execution) {
   kmeans::check_model(model, data);
   const Executor executor(execution);
+  if (auto direct = kmeans::assign_directly(model, data, weights, with_sse, executor)) {
+    return std::move(*direct);
+  }
   const kmeans::OrderedRows ordered(data, weights, model.metric, model.centers.rows(), {}, executor,
                                     model.centers);
   std::vector<Label> labels(data.rows());
@@ -63,8 +67,10 @@ void transform(const KMeansModel& model, const DataView& data, MatrixSpan<T> dis
   const kmeans::MetricData points(data, model.metric, executor);
   const auto copy = [&](Range rows, const DenseView& table) {
     table.visit([&](const auto& values) {
-      for (Index i = 0; i < rows.size(); ++i) {
-        std::copy_n(values.row(i), k, distances.row(rows.begin + i));
+      // Rows with no padding go in one piece.
+      const Index step = values.cols() == k ? rows.size() : 1;
+      for (Index i = 0; i < rows.size(); i += step) {
+        std::copy_n(values.row(i), step * k, distances.row(rows.begin + i));
       }
     });
   };

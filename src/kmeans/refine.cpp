@@ -60,10 +60,10 @@ Centers improve_neighborhoods(Partition& partition, const Centers& centers, Inde
       std::copy_n(centers.row(parts[p][c]), centers.cols(), local.row(c));
     Partition local_partition(*local_rows);
     Random local_random(seed, p);
-    LocalSearch search(local_partition, std::move(local), local_random);
+    LocalSearch search(local_partition, local, local_random);
     search.wander(share);
     for (Index c = 0; c < k; ++c) {
-      std::copy_n(search.best().row(c), centers.cols(), improved.row(parts[p][c]));
+      std::copy_n(local.row(c), centers.cols(), improved.row(parts[p][c]));
     }
     work[p] = local_rows->work();
   });
@@ -85,7 +85,6 @@ std::vector<double> refine(Partition& partition, Centers& centers, double budget
   const double deadline = rows.work() + budget;
   LocalSearch search(partition, centers, random);
   const auto going = [&] {
-    centers = search.best();  // which an interrupt then leaves to the caller
     const double left = (deadline - rows.work()) / budget;
     if (report_progress) rows.executor().report({"refining", std::lround(100 * (1 - left)), 100});
     return left > 0 && search.history().back() > 0;
@@ -112,7 +111,6 @@ std::vector<double> refine(Partition& partition, Centers& centers, double budget
     const double until = std::min(deadline, rows.work() + share * 0.15);
     while (rows.work() < until && going()) search.breathe(1 + random.below(3), 0.5, deadline);
   }
-  centers = search.best();
   return {search.history().begin() + 1, search.history().end()};
 }
 

@@ -40,15 +40,10 @@ Buffer<double> Rows::distances(const Centers& centers, const Label* labels) {
 }
 
 double Rows::sse(const Centers& centers, const Label* labels) {
-  constexpr Index kMostRows = 2048;
   measure_to(centers);
-  const Index block_rows = std::min(kMostRows, cost::task_size(exact_cost() / 2));
-  const double total = executor_.sum_blocks(size_, block_rows, [&](Range range) {
-    double squares[kMostRows];
-    measure(range, labels + range.begin, squares);
-    if (weights_.empty()) return std::reduce(squares, squares + range.size());
-    return std::transform_reduce(squares, squares + range.size(), &weights_[range.begin], 0.0);
-  });
+  const double total = weighted_sum(
+      size_, weights_, exact_cost(), executor_,
+      [&](Range range, double* squares) { measure(range, labels + range.begin, squares); });
   if (!std::isfinite(total)) {
     check_values();
     fail_out_of_range();
@@ -60,9 +55,7 @@ std::unique_ptr<Rows> make_rows(const DataView& data, Weights weights, KMeansMet
                                 SearchPlan plan, const Executor& executor,
                                 MatrixView<double> landmarks) {
   check_shape(data);
-  check_weights(weights, data.rows());
-  // Random draws by weight differ from uniform ones, and weights of 1 must change nothing.
-  if (std::ranges::all_of(weights, [](double weight) { return weight == 1; })) weights = {};
+  weights = checked_weights(weights, data.rows());
   const bool unit_length = metric == KMeansMetric::cosine;
   MetricData points(data, metric, executor);
   std::unique_ptr<Rows> rows = points.view().visit([&]<class View>(const View& view) {
@@ -74,6 +67,25 @@ std::unique_ptr<Rows> make_rows(const DataView& data, Weights weights, KMeansMet
   });
   rows->keep(std::move(points));
   return rows;
+}
+
+Weights checked_weights(Weights weights, Index rows) {
+  check_weights(weights, rows);
+  // Random draws by weight differ from uniform ones, and weights of 1 must change nothing.
+  const bool plain = std::ranges::all_of(weights, [](double weight) { return weight == 1; });
+  return plain ? Weights() : weights;
+}
+
+double weighted_sum(Index rows, Weights weights, double cost, const Executor& executor,
+                    FunctionRef<void(Range, double*)> measure) {
+  constexpr Index kMostRows = 2048;
+  const Index block_rows = std::min(kMostRows, cost::task_size(cost / 2));
+  return executor.sum_blocks(rows, block_rows, [&](Range range) {
+    double values[kMostRows];
+    measure(range, values);
+    if (weights.empty()) return std::reduce(values, values + range.size());
+    return std::transform_reduce(values, values + range.size(), &weights[range.begin], 0.0);
+  });
 }
 
 void fail_out_of_range() {

@@ -12,6 +12,7 @@
 #include "kernels/row_ops.h"
 #include "kmeans/metric_data.h"
 #include "kmeans/move_log.h"
+#include "kmeans/moving_means.h"
 
 namespace covey::kmeans {
 
@@ -54,6 +55,11 @@ class Rows {
   void allow_any_center() { rule_ = {}; }
   const Executor& executor() const { return executor_; }
 
+  /// The values that a row stores, on average.
+  virtual double mean_entries() const { return static_cast<double>(cols_); }
+  /// Whether a pass over one centre costs as much as many rows do.
+  bool are_mostly_zero() const { return 8 * mean_entries() < static_cast<double>(cols_); }
+
   /// Cycles spent on these rows so far, by the cost model.
   double work() const { return work_; }
   void add_work(double cycles) { work_ += cycles; }
@@ -78,9 +84,13 @@ class Rows {
                            FunctionRef<void(Range, const TwoNearest*)> use) = 0;
   /// Readies `measure` for `centers`, which must outlive its use.
   virtual void measure_to(const Centers& centers) = 0;
-  /// Sets out[i] to the squared distance from row `range.begin + i` to centre labels[i], unless
-  /// that is negative. Several threads may call it at once.
+  /// Sets out[i] to the squared distance from row `range.begin + i` to centre labels[i]. Several
+  /// threads may call it at once.
   virtual void measure(Range range, const Label* labels, double* out) const = 0;
+  /// The same from row chosen[i] to centre firsts[i] and to the next centre, but only to about 10
+  /// digits. Both results have room for a multiple of 8.
+  virtual void measure_pairs(std::span<const Index> chosen, const Label* firsts, double* to_first,
+                             double* to_next) const = 0;
   /// Each row's squared distance to the centre that it is labelled with.
   Buffer<double> distances(const Centers& centers, const Label* labels);
   /// The weighted sum of `distances`.
@@ -90,6 +100,11 @@ class Rows {
                            ClusterSums& sums) const = 0;
   /// Writes the anchor to use for a cluster around `center`.
   virtual void make_anchor(const double* center, double* anchor) const = 0;
+  /// False if every anchor is the origin.
+  virtual bool needs_anchors() const { return true; }
+  /// A cluster whose weight is 0 keeps its mean until a row joins it.
+  virtual std::unique_ptr<MovingMeans> moving_means(Centers means,
+                                                    std::vector<double> weights) const = 0;
 
   /// `passes` is how often all rows will be probed.
   virtual std::unique_ptr<Probe> probe(Index passes) = 0;
@@ -123,6 +138,13 @@ class Rows {
 std::unique_ptr<Rows> make_rows(const DataView& data, Weights weights, KMeansMetric metric,
                                 SearchPlan plan, const Executor& executor,
                                 MatrixView<double> landmarks = {});
+
+/// Checks the weights, and gives none for weights that are all 1.
+Weights checked_weights(Weights weights, Index rows);
+
+/// The weighted sum of the values that `measure` writes for blocks of rows, at `cost` a row.
+double weighted_sum(Index rows, Weights weights, double cost, const Executor& executor,
+                    FunctionRef<void(Range, double*)> measure);
 
 /// Reports squared distances that float64 cannot hold.
 [[noreturn]] void fail_out_of_range();

@@ -35,8 +35,9 @@ class Pool {
     std::vector<double> shares(count);
     for (Index s = 0; s < count; ++s) shares[s] = (s + random.uniform()) / count;
     std::vector<Index> members(count);
-    rows_.executor().for_blocks(count, 256, [&](Range range) {
-      for (Index s = range.begin; s < range.end; ++s) members[s] = draw(shares[s]);
+    rows_.executor().for_blocks(count, 1024, [&](Range range) {
+      RunningMasses masses;
+      for (Index s = range.begin; s < range.end; ++s) members[s] = draw(shares[s], masses);
     });
     Pool few(rows_, std::move(members), 0, true);
     for (Index s = 0; s < count; ++s) {
@@ -66,7 +67,8 @@ class Pool {
     std::vector<Index> points(n_trials + 1, last_);
     const Index draws_per_task = cost::task_size(4 * kBlockRows * rows_.row_cost(1));
     rows_.executor().for_blocks(n_trials, draws_per_task, [&](Range trials) {
-      for (Index t = trials.begin; t < trials.end; ++t) points[t + 1] = draw(shares[t]);
+      RunningMasses masses;
+      for (Index t = trials.begin; t < trials.end; ++t) points[t + 1] = draw(shares[t], masses);
     });
     unapplied_ = static_cast<Label>(1 + pass(points, n_trials));
     return last_ = points[*unapplied_];
@@ -77,6 +79,12 @@ class Pool {
   static constexpr float kFar = 0x1p100F;
   /// So that their table stays in the first cache.
   static constexpr Index kMostAtOnce = 64;
+
+  /// The running sum of the masses in the block that the last draw landed in.
+  struct RunningMasses {
+    Index block = -1;
+    float sums[kBlockRows];
+  };
 
   Pool(Rows& rows, std::vector<Index> members, Index passes, bool weighted)
       : rows_(rows),
@@ -133,27 +141,38 @@ class Pool {
     return best;
   }
 
+  void sum_masses(Index block, RunningMasses& masses) const {
+    const float* closest = &closest_[block * kBlockRows];
+    float* sums = masses.sums;
+    if (unapplied_) {
+      probe_->distances(block, std::span(&*unapplied_, 1), sums);
+      for (Index i = 0; i < kBlockRows; ++i) sums[i] = std::min(closest[i], sums[i]);
+      closest = sums;
+    }
+    const float* weight = weights(block);
+    float sum = 0;
+    for (Index i = 0; i < kBlockRows; ++i) sums[i] = sum += closest[i] * weight[i];
+    masses.block = block;
+  }
+
   /// The row at which the running sum of the masses reaches `share` of the potential.
-  Index draw(double share) const {
+  Index draw(double share, RunningMasses& masses) const {
     // With nothing left to cover, every row is on a centre.
     if (potential() == 0) return static_cast<Index>(share * rows_.size());
     double target = std::min(share * potential(), std::nextafter(potential(), 0));
-    const Index block = std::ranges::upper_bound(cumulative_, target) - cumulative_.begin();
+    Index block = masses.block;
+    if (block <= 0 || target < cumulative_[block - 1] || target >= cumulative_[block]) {
+      block = std::ranges::upper_bound(cumulative_, target) - cumulative_.begin();
+    }
+    if (block != masses.block) sum_masses(block, masses);
     if (block > 0) target -= cumulative_[block - 1];
-    const float* closest = &closest_[block * kBlockRows];
-    float lowered[kBlockRows];
-    if (unapplied_) {
-      probe_->distances(block, std::span(&*unapplied_, 1), lowered);
-      for (Index i = 0; i < kBlockRows; ++i) lowered[i] = std::min(closest[i], lowered[i]);
-      closest = lowered;
-    }
-    Index drawn = 0;
-    for (Index i = 0; i < kBlockRows && target >= 0; ++i) {
-      const float mass = closest[i] * weights(block)[i];
-      if (mass > 0) drawn = i;
-      target -= mass;
-    }
-    drawn += block * kBlockRows;
+    // Counted with no branch. Rounding may put the target past the block's last mass.
+    const float total = masses.sums[kBlockRows - 1];
+    const auto within = static_cast<float>(target);
+    const float limit = within < total ? within : std::nextafter(total, -1.0F);
+    std::int32_t passed = 0;
+    for (const float sum : masses.sums) passed += sum <= limit ? 1 : 0;
+    const Index drawn = block * kBlockRows + passed;
     return members_.empty() ? drawn : members_[drawn];
   }
 

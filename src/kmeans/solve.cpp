@@ -19,9 +19,10 @@ double effort_of(const KMeansOptions& options) {
 
 /// In cycles of the cost model, at an effort of 1. The first two terms are well under what a plain
 /// implementation spends on overheads in one run, for each centre and for each row and centre. The
-/// last takes over where distances are most of the work.
+/// last takes over where distances are most of the work. Sparse rows cost it more for each entry.
 double refinement_budget(const Rows& rows, Index k, double first_run) {
-  return (80'000 + 45 * static_cast<double>(rows.size())) * static_cast<double>(k) + first_run / 2;
+  const double per_row = 45 + (rows.are_mostly_zero() ? 2 * rows.mean_entries() : 0);
+  return (80'000 + per_row * rows.size()) * static_cast<double>(k) + first_run / 2;
 }
 
 class Solver {

@@ -1,32 +1,30 @@
 #include "kmeans/sparse_rows.h"
 
+#include <numeric>
+
 #include "core/validate.h"
-#include "kernels/panels.h"
-#include "kmeans/cost.h"
-#include "kmeans/sparse_centers.h"
-#include "kmeans/sparse_source.h"
+#include "kmeans/sparse_means.h"
+#include "kmeans/sparse_probe.h"
+#include "kmeans/sparse_search.h"
 
 namespace covey::kmeans {
 namespace {
-
-using kernels::kBlockRows;
 
 template <class T>
 class SparseRows final : public Rows {
  public:
   SparseRows(const CsrView<T>& data, Weights weights, bool unit_length, const Executor& executor)
       : Rows(data.rows(), data.cols(), weights, {unit_length, std::is_same_v<T, float>}, executor),
-        source_(std::make_shared<SparseSource<T>>(data, executor)) {}
+        rows_(std::make_shared<SparseSource<T>>(data, executor)) {}
 
   SparseRows(const SparseRows& parent, std::vector<Index> chosen)
-      : Rows(parent, chosen), source_(parent.source_), selection_(std::move(chosen)) {
-    for (Index& i : selection_) i = parent.source_index(i);
-  }
+      : Rows(parent, chosen), rows_(parent.rows_, std::move(chosen)) {}
 
-  double row_cost(double k) const override {
-    return 30 + 3 * k + mean_entries() * (3 + k / 2) + 6 * k * cols() / size();
+  double mean_entries() const override {
+    return static_cast<double>(source().data.values.size()) / source().data.rows();
   }
-  double exact_cost() const override { return 20 + 8 * mean_entries(); }
+  double row_cost(double k) const override { return 60 + 4 * k + mean_entries() * (1.5 + k / 16); }
+  double exact_cost() const override { return 20 + 3 * mean_entries(); }
 
   std::unique_ptr<Rows> subset(std::vector<Index> chosen, SearchPlan /*plan*/) const override {
     return std::make_unique<SparseRows>(*this, std::move(chosen));
@@ -40,125 +38,121 @@ class SparseRows final : public Rows {
     }
   }
 
-  void check_values() const override { check_finite(source_->data); }
+  void check_values() const override { check_finite(source().data); }
 
   void assign(const Centers& centers, Label* labels, MoveLog* log) override {
-    two_nearest(centers, [&](Range range, const TwoNearest* nearest) {
-      Index n_moves = 0;
-      for (Index i = range.begin; i < range.end; ++i) {
-        const Label label = nearest[i - range.begin].first;
-        if (log != nullptr && label != labels[i]) {
-          log->space(range.begin)[n_moves++] = {i, labels[i], label};
-        }
-        labels[i] = label;
-      }
-      if (log != nullptr) log->close(range.begin, n_moves);
-    });
+    add_search_work(centers, search().assign(centers, labels, log));
   }
 
   std::string_view method_name() const override { return "sparse products"; }
 
   void two_nearest(const Centers& centers,
                    FunctionRef<void(Range, const TwoNearest*)> use) override {
-    centers_.prepare(centers, true, executor());
-    executor().for_blocks(size(), kBlockRows, [&](Range range) {
-      std::vector<double> scratch(centers_.padded_count());
-      TwoNearest nearest[kBlockRows];
-      for (Index i = range.begin; i < range.end; ++i) {
-        nearest[i - range.begin] = centers_.two_nearest(row(i), scratch.data());
-      }
-      use(range, nearest);
-    });
-    add_work(row_cost(centers.rows()) * size());
+    search().two_nearest(centers, use);
+    add_search_work(centers, size());
   }
 
-  void measure_to(const Centers& centers) override { centers_.prepare(centers, false, executor()); }
+  void measure_to(const Centers& centers) override { measured_.prepare(centers, executor()); }
   void measure(Range range, const Label* labels, double* out) const override {
-    for (Index i = 0; i < range.size(); ++i) {
-      if (labels[i] >= 0) out[i] = centers_.distance(row(range.begin + i), labels[i]);
+    rows_.for_rows(range, [&](Index i, const SparseRow<T>& entries) {
+      out[i] = measured_.distance(entries, labels[i]);
+    });
+  }
+  void measure_pairs(std::span<const Index> chosen, const Label* firsts, double* to_first,
+                     double* to_next) const override {
+    for (Index i = 0; i < std::ssize(chosen); ++i) {
+      const auto squares = measured_.pair_distances(row(chosen[i]), firsts[i]);
+      to_first[i] = squares[0];
+      to_next[i] = squares[1];
     }
   }
 
   void apply_moves(std::span<const Move> moves, MatrixView<double> anchors,
                    ClusterSums& sums) const override {
-    const bool anchored = !source_->full_columns.empty();
-    const auto add_offset = [&](const SparseRow<T>& entries, double row_weight, Label cluster) {
-      const double* anchor = anchors.row(cluster);
-      double* offsets = sums.offsets.row(cluster);
-      double squares = 0;
-      for (Index at = 0; at < std::ssize(entries.values); ++at) {
-        const double gap = entries.values[at] - (anchored ? anchor[entries.columns[at]] : 0);
-        offsets[entries.columns[at]] += row_weight * gap;
-        squares += gap * gap;
-      }
-      return squares;
-    };
-    for (const auto [i, from, to] : moves) {
-      const double row_weight = weight(i);
-      if (row_weight == 0) continue;
-      sums.tallies[to].add(row_weight, add_offset(row(i), row_weight, to));
-      if (from == kernels::kNoCluster) continue;
-      sums.tallies[from].remove(row_weight, add_offset(row(i), -row_weight, from));
+    // One cluster at a time, since the sums of all would not stay in the cache.
+    const Index k = sums.offsets.rows();
+    std::vector<Index> starts(k + 2);
+    for (const Move& move : moves) {
+      ++starts[move.to + 2];
+      if (move.from != kernels::kNoCluster) ++starts[move.from + 2];
     }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    Buffer<Move> sorted(starts.back());
+    for (const Move& move : moves) {
+      sorted[starts[move.to + 1]++] = move;
+      if (move.from != kernels::kNoCluster) sorted[starts[move.from + 1]++] = move;
+    }
+    const Index task = cost::task_size(1 + exact_cost() * sorted.size() / k);
+    executor().for_blocks(k, task, [&](Range clusters) {
+      for (Label c = clusters.begin; c < clusters.end; ++c) {
+        apply_to_cluster({sorted.data() + starts[c], sorted.data() + starts[c + 1]}, c,
+                         anchors.row(c), sums);
+      }
+    });
   }
 
   /// An anchor is zero wherever a row may have no entry, so that offsets stay sparse.
   void make_anchor(const double* center, double* anchor) const override {
-    for (const std::int32_t j : source_->full_columns) anchor[j] = center[j];
+    for (const std::int32_t j : source().full_columns) anchor[j] = center[j];
+  }
+  bool needs_anchors() const override { return !source().full_columns.empty(); }
+
+  std::unique_ptr<MovingMeans> moving_means(Centers means,
+                                            std::vector<double> weights) const override {
+    return std::make_unique<SparseMeans<T>>(rows_, std::move(means), std::move(weights));
   }
 
   std::unique_ptr<Probe> probe(Index /*passes*/) override {
-    return std::make_unique<SparseProbe>(*this, std::vector<Index>());
+    return std::make_unique<SparseProbe<T>>(rows_, rows_);
   }
   std::unique_ptr<Probe> probe_some(std::vector<Index> members) override {
-    return std::make_unique<SparseProbe>(*this, std::move(members));
+    return std::make_unique<SparseProbe<T>>(rows_, SparseSelection<T>(rows_, std::move(members)));
   }
-  void drop_caches() override { centers_ = {}; }
+  void drop_caches() override { search_.reset(); }
 
  private:
-  class SparseProbe final : public Probe {
-   public:
-    /// No `members` stands for all rows.
-    SparseProbe(const SparseRows& rows, std::vector<Index> members)
-        : rows_(rows), members_(std::move(members)) {}
+  const SparseSource<T>& source() const { return rows_.source(); }
+  SparseRow<T> row(Index i) const { return rows_.row(i); }
+  SparseSearch<T>& search() { return search_ ? *search_ : search_.emplace(rows_, executor()); }
 
-    void aim(std::span<const Index> points) override {
-      if (points_.rows() != std::ssize(points)) points_ = Centers(std::ssize(points), rows_.cols());
-      for (Index p = 0; p < points_.rows(); ++p) rows_.copy_row(points[p], points_.row(p));
-      prepared_.prepare(points_, true, rows_.executor());
-    }
-
-    void distances(Index block, std::span<const Label> chosen, float* table) const override {
-      // Puts the largest distance near 2^40, which leaves float32 the most room below it.
-      const double scale = 0x1p40 / std::max(rows_.source_->largest_squared_norm, 1e-290);
-      std::vector<double> all(prepared_.padded_count());
-      for (Index r = 0; r < kBlockRows; ++r) {
-        const Index i = block * kBlockRows + r;
-        if (i < (members_.empty() ? rows_.size() : std::ssize(members_))) {
-          prepared_.distances(rows_.row(members_.empty() ? i : members_[i]), all.data());
+  void apply_to_cluster(std::span<const Move> moves, Label cluster, const double* anchor,
+                        ClusterSums& sums) const {
+    kernels::Tally tally = sums.tallies[cluster];
+    double* offsets = sums.offsets.row(cluster);
+    const auto row_of = [&](Index m) { return moves[m].row; };
+    rows_.for_rows(std::ssize(moves), row_of, [&](Index m, const SparseRow<T>& entries) {
+      const double row_weight = weight(moves[m].row);
+      if (row_weight == 0) return;
+      const bool joins = moves[m].to == cluster;
+      const double factor = joins ? row_weight : -row_weight;
+      double squares = 0;
+      if (needs_anchors()) {
+        for (Index at = 0; at < entries.size(); ++at) {
+          const double gap = entries.values[at] - anchor[entries.columns[at]];
+          offsets[entries.columns[at]] += factor * gap;
+          squares += gap * gap;
         }
-        for (Index c = 0; c < std::ssize(chosen); ++c) {
-          table[c * kBlockRows + r] = static_cast<float>(all[chosen[c]] * scale);
-        }
+      } else {
+        entries.add_to(offsets, factor);
+        squares = entries.squared_norm;
       }
-    }
-
-   private:
-    const SparseRows& rows_;
-    std::vector<Index> members_;
-    Centers points_;
-    SparseCenters prepared_;
-  };
-
-  Index source_index(Index i) const { return selection_.empty() ? i : selection_[i]; }
-  SparseRow<T> row(Index i) const { return source_->row(source_index(i)); }
-  double mean_entries() const {
-    return static_cast<double>(source_->data.values.size()) / source_->data.rows();
+      if (joins) {
+        tally.add(row_weight, squares);
+      } else {
+        tally.remove(row_weight, squares);
+      }
+    });
+    sums.tallies[cluster] = tally;
   }
 
-  std::shared_ptr<const SparseSource<T>> source_;
-  std::vector<Index> selection_;
-  SparseCenters centers_;
+  void add_search_work(const Centers& centers, Index searched) {
+    add_work(static_cast<double>(centers.size() + 3 * size()) +
+             row_cost(centers.rows()) * searched);
+  }
+
+  SparseSelection<T> rows_;
+  SparseCenters measured_;
+  std::optional<SparseSearch<T>> search_;
 };
 
 }  // namespace

@@ -42,6 +42,8 @@ class Clusters {
     return step;
   }
 
+  kmeans::Partition::Step advance(Centers& centers) { return assign(centers = best_centers_); }
+
   double mean_variance() const {
     CollectClusters::Result all{{0}, {0}, Matrix<double>(1, sums_.means.cols()), {0}, 0, {}};
     for (Index c = 0; c < sums_.means.rows(); ++c) {

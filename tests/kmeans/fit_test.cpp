@@ -10,9 +10,10 @@ namespace covey {
 namespace {
 
 template <class T>
-void check_fits(Index rows, Index cols, Index k) {
+void check_fits(Index rows, Index cols, Index k, Index one_stored_in = 1) {
   Random random(rows);
-  const Matrix<T> data = testing::blobs<T>(rows, cols, k, 1.5, random);
+  Matrix<T> data = testing::blobs<T>(rows, cols, k, 1.5, random);
+  for (T& value : data.values()) value = random.below(one_stored_in) == 0 ? value : 0;
   const reference::Csr sparse(data);
   for (const DataView& view : {DataView(data), DataView(sparse.view())}) {
     const KMeansFit fit = fit_kmeans(view, {.n_clusters = k}, {}, {1});
@@ -44,7 +45,55 @@ TEST(KMeans, FitsAgreeWithTheReference) {
     check_fits<float>(1500, 2, 33);
     check_fits<double>(700, 19, 3);
     check_fits<float>(600, 130, 50);
+    check_fits<float>(200, 150, 7);
+    check_fits<double>(1100, 201, 6, 12);
   });
+}
+
+template <class T>
+void check_few_centers(double offset, double unit) {
+  // Small integers give exact ties, and rows that are on a centre.
+  Random random(4);
+  Matrix<T> data(150, 37);
+  for (T& value : data.values()) value = static_cast<T>((offset + random.below(2)) * unit);
+  const KMeansModel model{Matrix<double>(data.view().slice(0, 6))};
+  const Assignment found = assign(model, data);
+  EXPECT_EQ(found.labels, reference::nearest(data, model.centers));
+  EXPECT_EQ(found.sse, reference::sse(data, found.labels, model.centers));
+  Matrix<T> distances(150, 6);
+  transform(model, data, distances.span());
+  for (Index at = 0; at < distances.size(); ++at) {
+    const double expected =
+        std::sqrt(reference::squared_distance(data.row(at / 6), model.centers.row(at % 6), 37));
+    ASSERT_NEAR(distances.data()[at], expected, 1e-6 * expected);
+  }
+  data(149, 36) = NAN;
+  EXPECT_TRUE(testing::fails_with("NaN at row 149", [&] { predict(model, data); }));
+  EXPECT_TRUE(testing::fails_with("NaN at row 149", [&] { transform(model, data, distances.span()); }));
+}
+
+TEST(KMeans, FewCentersAreExactInAnyUnit) {
+  testing::on_every_instruction_set([] {
+    for (const double unit : {1.0, 0x1p-90, 0x1p-55, 0x1p62, 0x1p90}) {
+      check_few_centers<float>(1e6, unit);
+      check_few_centers<double>(1e12, unit);
+    }
+  });
+}
+
+TEST(KMeans, ASplitOfSparseRowsSeparatesTwoTopics) {
+  Random random(2);
+  Matrix<double> data(120, 800);
+  for (Index i = 0; i < data.rows(); ++i) {
+    for (int word = 0; word < 20; ++word) {
+      ++data(i, word < 5 ? i % 2 * 10 + random.below(10) : random.below(800));
+    }
+  }
+  const reference::Csr sparse(data);
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    const auto labels = fit_bisecting(sparse.view(), {.n_clusters = 2, .seed = seed}).labels;
+    for (Index i = 0; i < data.rows(); ++i) ASSERT_EQ(labels[i], labels[0] ^ (i % 2)) << seed;
+  }
 }
 
 TEST(KMeans, SquaredErrorsAreToTheLabelledCenter) {

@@ -177,15 +177,16 @@ TEST(Search, SparseRows) {
   testing::on_every_instruction_set([] {
     const Executor executor({2});
     Random random(5);
-    for (const Kind kind : {Kind::blobs, Kind::grid, Kind::offset, Kind::huge, Kind::tiny}) {
+    for (const Kind kind : {Kind::blobs, Kind::grid, Kind::offset, Kind::outliers, Kind::huge, Kind::tiny}) {
       SCOPED_TRACE(static_cast<int>(kind));
-      Matrix<double> data = make_data<double>(kind, 400, 30, random);
+      Matrix<double> data = make_data<double>(kind, 400, 37, random);
       for (Index at = 0; at < data.size() && kind != Kind::offset; ++at) {
         if (random.below(4) != 0) data.data()[at] = 0;
       }
       const reference::Csr sparse(data);
       const auto rows = make_rows(sparse.view(), {}, KMeansMetric::euclidean, {}, executor);
-      follow_lloyd(data, *rows, 75, kind, random);
+      // Every width of table.
+      for (const Index k : {1, 2, 3, 7, 16, 75}) follow_lloyd(data, *rows, k, kind, random);
     }
   });
 }

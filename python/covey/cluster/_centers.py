@@ -48,6 +48,7 @@ _NAMED_INITS = {
     "k-means++": _core.KMeansInit.kmeans_plus_plus,
     "random": _core.KMeansInit.random,
 }
+_METRICS = dict(_core.KMeansMetric.__members__)
 
 
 def check_algorithm(algorithm: str) -> None:
@@ -114,8 +115,8 @@ class CenterEstimator(
         """Minus the weighted sum of squared distances from the rows to their centres."""
         model = self._model()
         data = as_data(X, self)
-        weights = as_weights(sample_weight, data.shape[0])
-        return -model.assign(data, weights, as_threads(self.n_threads))[1]
+        weights = None if sample_weight is None else as_weights(sample_weight, data.shape[0])
+        return -model.sse(data, weights, as_threads(self.n_threads))
 
     def _fit(self, data: Floats | Csr, weights: NDArray[np.float64] | None) -> None:
         raise NotImplementedError
@@ -135,14 +136,18 @@ class CenterEstimator(
             return "strict convergence, no label changed"
         return f"the center shift is within tolerance {self.tol}"
 
-    def _model(self) -> _core.KMeansModel | _core.BisectingModel:
-        return self._flat_model()
-
     def _flat_model(self) -> _core.KMeansModel:
-        if not hasattr(self, "cluster_centers_"):
-            check_is_fitted(self, "cluster_centers_")
+        try:
+            # The quick way takes the centres and the metric as a fit leaves them.
+            return _core.KMeansModel(self.cluster_centers_, _METRICS[self.metric])
+        except (AttributeError, KeyError, TypeError):
+            pass
+        check_is_fitted(self, "cluster_centers_")
         centers = np.ascontiguousarray(self.cluster_centers_, dtype=np.float64)
         return _core.KMeansModel(centers, as_choice("metric", self.metric, _core.KMeansMetric))
+
+    #: What labels rows.
+    _model: Callable[[Any], _core.KMeansModel | _core.BisectingModel] = _flat_model
 
     def _common_options(self, options: Options, default_n_init: int = 1) -> Options:
         options.n_clusters = as_int("n_clusters", self.n_clusters)
