@@ -1,6 +1,7 @@
 #include <new>
 
 #include "covey/error.h"
+#include "heap.h"
 #include "options.h"
 #include "terminal.h"
 #include "text.h"
@@ -9,6 +10,7 @@ int main(int argc, char** argv) {
   using namespace covey;
   constexpr int kBadData = 1;
   constexpr int kBadCall = 2;
+  cli::prepare_heap();
   try {
     cli::run_command(argc, argv);
     return 0;

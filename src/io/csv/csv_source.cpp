@@ -185,13 +185,10 @@ class CsvSource : public TableSource {
   void plan_from_sample(std::optional<char> decimal_mark) {
     evidence_.resize(layout_.width);
     for (Index j = 0; j < layout_.width; ++j) {
-      Index numbers = 0, texts = 0;
-      for (const std::string& cell : layout_.sample[j]) {
-        const CellKind kind = kind_of(cell, missing_);
-        numbers += kind == CellKind::number;
-        texts += kind == CellKind::text;
-        if (kind == CellKind::number) evidence_[j].observe(cell, 0, '.', missing_);
-      }
+      ColumnEvidence& seen = evidence_[j];
+      for (const std::string& cell : layout_.sample[j]) seen.observe(cell, 0, '.', missing_);
+      const Index texts = seen.texts;
+      const Index numbers = std::ssize(layout_.sample[j]) - seen.missing - texts;
       const bool numeric = texts <= 4 * numbers || (texts <= 2 && layout_.sample[j].size() > 20);
       plans_.push_back({numeric, decimal_mark.value_or('.'), decimal_mark.has_value()});
       grid_columns_.push_back(numeric ? grid_cols_++ : -1);

@@ -203,7 +203,7 @@ bool is_total(std::string_view cell) {
 }  // namespace
 
 Layout find_layout(InputFile& file, const TableOptions& options) {
-  const Sample sample = read_sample(file, options);
+  Sample sample = read_sample(file, options);
   const HeaderFinder finder(sample);
   auto [header, first] =
       options.header_row ? std::pair<std::optional<Index>, Index>() : finder.find();
@@ -242,9 +242,9 @@ Layout find_layout(InputFile& file, const TableOptions& options) {
   if (header) layout.names.resize(layout.width);
 
   layout.sample.resize(layout.width);
-  for (const SampleRow& row : body) {
+  for (SampleRow& row : body) {
     for (Index j = 0; j < std::min(layout.width, row.size()); ++j) {
-      layout.sample[j].push_back(row.cells[j]);
+      layout.sample[j].push_back(std::move(row.cells[j]));
     }
   }
   return layout;

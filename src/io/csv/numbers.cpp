@@ -176,7 +176,10 @@ double ColumnEvidence::observe(std::string_view cell, Index offset, char decimal
   const Spelling spelling = read_spelling(cell);
   const double value = decimal_mark == '.' ? spelling.with_point : spelling.with_comma;
   if (std::isnan(value) && ++bad == 1) first_bad = {offset, excerpt(cell)};
-  if (!spelling.is_number()) return NAN;
+  if (!spelling.is_number()) {
+    ++texts;
+    return NAN;
+  }
 
   if (std::isnan(spelling.with_comma)) {
     ++only_with_point;
@@ -198,6 +201,7 @@ double ColumnEvidence::observe(std::string_view cell, Index offset, char decimal
 
 ColumnEvidence& ColumnEvidence::operator+=(const ColumnEvidence& later) {
   missing += later.missing;
+  texts += later.texts;
   bad += later.bad;
   only_with_point += later.only_with_point;
   only_with_comma += later.only_with_comma;

@@ -32,6 +32,7 @@ struct FoundCell {
 /// What was seen in a column. Plain numbers in a settled column leave no trace.
 struct ColumnEvidence {
   Index missing = 0;
+  Index texts = 0;
   Index bad = 0;  ///< text, or numbers under the other decimal mark
   Index only_with_point = 0;
   Index only_with_comma = 0;

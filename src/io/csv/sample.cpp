@@ -70,6 +70,8 @@ Sample split(TextBlock block, char separator, Index max_rows, Spellings missing,
       break;
     }
     row.end = reader.offset();
+    row.cells.reserve(fields.size());
+    row.kinds.reserve(fields.size());
     for (const std::string_view field : fields) {
       row.cells.emplace_back(trim(field));
       row.kinds.push_back(kind_of(field, missing));
