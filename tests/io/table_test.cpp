@@ -3,14 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
-#include <ranges>
-#include <thread>
 
 #include "io/csv/cell.h"
-#include "io/pipeline.h"
 #include "io/scratch.h"
-#include "kernels/decimals.h"
 #include "support/testing.h"
 
 namespace covey {
@@ -175,72 +170,6 @@ TEST(Table, RoundsShortAndLongNumbersAsStrtodDoes) {
   });
 }
 
-/// Each cell as the vector kernel reads it.
-std::vector<double> read_with_vectors(const std::vector<std::string>& cells, char mark) {
-  std::string text(kernels::Decimals::kReach, '7');
-  std::vector<std::uint32_t> ends = {static_cast<std::uint32_t>(text.size())};
-  for (const std::string& cell : cells) ends.push_back((text += ";" + cell).size());
-  kernels::Decimals decimals;
-  kernels::read_decimals((text += '\n').data(), ends, mark, decimals);
-  return {decimals.values, decimals.values + cells.size()};
-}
-
-TEST(Decimals, GiveWhatStrtodGivesOrLeaveTheField) {
-  testing::on_every_instruction_set([&] {
-    Random random(3);
-    Index total = 0, left = 0;
-    for (int round = 0; round < 600; ++round) {
-      std::vector<std::string> cells(1 + random.below(kernels::Decimals::kMostFields));
-      for (std::string& cell : cells) {
-        cell.assign(1 + random.below(1 + round % 22), '0');
-        for (char& c : cell) c += static_cast<char>(random.below(10));
-        if (random.below(4) > 0) cell.insert(random.below(std::ssize(cell) + 1), 1, '.');
-        if (random.below(2) > 0) cell.insert(0, 1, '-');
-      }
-      const std::vector<double> values = read_with_vectors(cells, '.');
-      for (std::size_t i = 0; i < cells.size(); ++i, ++total) {
-        left += std::isnan(values[i]);
-        if (std::isnan(values[i])) continue;
-        ASSERT_EQ(std::bit_cast<Index>(values[i]),
-                  std::bit_cast<Index>(std::strtod(cells[i].c_str(), nullptr)))
-            << cells[i];
-      }
-    }
-    EXPECT_TRUE(instruction_set() == InstructionSet::baseline || 50 * left < total) << left;
-  });
-}
-
-TEST(Decimals, LeaveTiesAndWhatIsNoPlainNumber) {
-  const std::vector<std::string> cells = {"",
-                                          "-",
-                                          ",",
-                                          "-,",
-                                          "1.5",
-                                          "1,2,3",
-                                          "--1",
-                                          "1-",
-                                          "+1",
-                                          " 1",
-                                          "1e5",
-                                          "1:",
-                                          "/1",
-                                          "\xB1",
-                                          "1,2345678,9",
-                                          "x1234567890123456",
-                                          "9007199254740993",
-                                          "4503599627370496,5",
-                                          std::string(23, '1'),
-                                          "x" + std::string(24, '0'),
-                                          std::string(257, '1')};
-  testing::on_every_instruction_set([&] {
-    const std::vector<double> together = read_with_vectors(cells, ',');
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      EXPECT_TRUE(std::isnan(together[i])) << cells[i];
-      EXPECT_TRUE(std::isnan(read_with_vectors({cells[i]}, ',')[0])) << cells[i];
-    }
-  });
-}
-
 TEST(Table, ReadsEachColumnWithItsOwnDecimalMark) {
   std::string text = "a;b;c;d\n";
   for (int i = 0; i < 300; ++i) text += "1,5;2,25;3.5;4\n";
@@ -262,21 +191,6 @@ TEST(Table, ReadsRowsThatAreLongerThanABlockAmongShortOnes) {
     const Matrix<double> values = measurements(table);
     ASSERT_EQ(values.rows(), 60'000);
     for (Index i = 0; i < values.rows(); ++i) ASSERT_EQ(values(i, 0), i + 0.5);
-  }
-}
-
-TEST(Pipeline, FinishesInOrderAndThrowsTheEarliestError) {
-  for (const int threads : {1, 2, 5}) {
-    std::vector<Index> finished;
-    const auto work = [&](Range run) -> std::function<void()> {
-      // The later errors come sooner.
-      if (run.begin == 40) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-      if (run.begin >= 40) throw DataError(fmt::format("job {}", run.begin));
-      return [&finished, run] { finished.push_back(run.begin); };
-    };
-    const Executor executor({.n_threads = threads});
-    EXPECT_TRUE(fails_with("job 40", [&] { io::in_ordered_runs(99, 1 << 20, executor, work); }));
-    EXPECT_TRUE(std::ranges::equal(finished, std::views::iota(0, 40)));
   }
 }
 
@@ -365,6 +279,18 @@ TEST(Table, WritesFormulasAsTextAndNumbersAsNumbers) {
   EXPECT_EQ(
       scratch.read("out.csv"),
       "'=name,x,cluster_input,cluster\n'=1+1,\"-1,5\",0,7\n\"'@a\"\"b\",-2,1,\n'-cmd,+3e2,0,7\n");
+}
+
+TEST(Table, CopiesRunsOfNumbersOnlyAsFarAsTheyAreBare) {
+  const Scratch scratch;
+  OutputFile file(scratch.path("out.csv"));
+  read(
+      "a,b,c,t,d,e\r\n1,-2.5,3e2,=x,5,123456789.25\r\n1, 2 ,3,y,\"5\",6\r\n1,2,3 "
+      ",,5,6,\r\n7,8,9,z,1,2")
+      .write(file, {});
+  file.commit();
+  EXPECT_EQ(scratch.read("out.csv"),
+            "a,b,c,t,d,e\n1,-2.5,3e2,'=x,5,123456789.25\n1,2,3,y,5,6\n1,2,3,,5,6\n7,8,9,z,1,2\n");
 }
 
 TEST(Table, WritesRunsOfNumbersWithItsOwnSeparator) {

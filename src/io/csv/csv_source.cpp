@@ -74,6 +74,16 @@ bool has_few_bad_cells(Index bad, Index numbers) {
   return 10 * bad <= numbers || (bad <= 2 && bad <= numbers);
 }
 
+/// The values to make room for, once `needed` have come from a share of the file. Pages that are
+/// never written take no memory, so a generous guess spares a later copy.
+Index room_for(Index needed, double share_read) {
+  constexpr Index kFairSample = 1 << 19;
+  constexpr Index kHarmless = 1 << 25;
+  if (share_read >= 1) return needed;
+  const auto expected = static_cast<Index>(1.5 * needed / std::max(share_read, 1e-4));
+  return expected > kHarmless && needed < kFairSample ? kFairSample : expected;
+}
+
 class CsvSource : public TableSource {
  public:
   CsvSource(InputFile file, const TableOptions& options, const Layout* known,
@@ -230,9 +240,7 @@ class CsvSource : public TableSource {
     }
     block_starts_.push_back(rows += block.rows);
     if (const Index needed = rows * grid_cols_; needed > grid_.size()) {
-      // Pages that are never written take no memory, so a generous guess spares a later copy.
-      const double expected = share_read < 1 ? 1.5 * needed / std::max(share_read, 1e-4) : needed;
-      Buffer<double> larger(static_cast<Index>(expected));
+      Buffer<double> larger(room_for(needed, share_read));
       const std::scoped_lock lock(grid_moves_);
       std::copy_n(grid_.data(), first_row * grid_cols_, larger.data());
       grid_ = std::move(larger);
