@@ -8,6 +8,8 @@ if(NOT COVEY_BUILD_SPEECH)
 endif()
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(_core PRIVATE covey::covey)
+# It widens float32 centres in every call, which nanobind's -Os would not vectorise.
+set_source_files_properties(bindings/kmeans.cpp PROPERTIES COMPILE_OPTIONS -O3)
 set(stub ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi)
 nanobind_add_stub(_core_stub MODULE _core OUTPUT ${stub}
                   PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)

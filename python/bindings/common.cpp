@@ -24,7 +24,8 @@ DenseView view(const DenseIn& array) {
 }
 
 DataView data_view(nb::handle data) {
-  if (!nb::hasattr(data, "indptr")) return view(nb::cast<DenseIn>(data, false));
+  // `Csr` is a named tuple.
+  if (!nb::isinstance<nb::tuple>(data)) return view(nb::cast<DenseIn>(data, false));
   if (nb::cast<nb::ndarray<nb::ro>>(data.attr("data")).dtype() == nb::dtype<float>()) {
     return csr_view<float>(data);
   }
