@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "hierarchy/centers.h"
 #include "hierarchy/merge_loops.h"
-#include "hierarchy/rules.h"
 
 namespace covey {
 namespace {
@@ -70,7 +70,8 @@ class CenterTree final : public Clusters {
     tree_.emplace(centers_.points(), std::move(ids), kernels::Norm::squared, executor_);
     const std::span<const Id> order = tree_->ids();
     for (Id place = 0; place < std::ssize(order); ++place) places_[order[place]] = place;
-    tree_->set_tags(kWeighted.goal, [&](Index place) { return centers_.tag(order[place]); });
+    tree_->set_tags(
+        kWeighted.goal, [&](Index place) { return centers_.tag(order[place]); }, executor_);
     if (hidden_ >= 0) tree_->remove(places_[hidden_]);
   }
 

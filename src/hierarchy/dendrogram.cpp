@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/executor.h"
 #include "core/memory.h"
@@ -144,12 +145,19 @@ void cophenetic_distances(const Dendrogram& tree, std::span<double> distances,
     parents[tree.merges[i].left] = parents[tree.merges[i].right] = i;
   Executor(execution).for_blocks(n, 64, [&](Range rows) {
     std::vector<double> by_position(n);
-    for (Index row = rows.begin; row < rows.end; ++row) {
-      for (Index node = row; parents[node] >= 0; node = n + parents[node]) {
+    std::vector<Index> order(rows.size());
+    std::iota(order.begin(), order.end(), rows.begin);
+    std::ranges::sort(order, {}, [&](Index row) { return positions[row]; });
+    // Two rows differ only under the merge that joins them, which is low for neighbouring leaves.
+    Index previous = -1;
+    for (const Index row : order) {
+      for (Index node = row; parents[node] >= 0 && positions[node] > previous;
+           node = n + parents[node]) {
         const Merge& merge = tree.merges[parents[node]];
         const Index sibling = merge.left + merge.right - node;
         std::fill_n(&by_position[positions[sibling]], size_of(tree, sibling), merge.height);
       }
+      previous = positions[row];
       double* out = distances.data() + row * (2 * n - row - 1) / 2;
       for (Index other = row + 1; other < n; ++other) *out++ = by_position[positions[other]];
     }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "hierarchy/centers.h"
 #include "hierarchy/merge_loops.h"
-#include "hierarchy/rules.h"
 #include "neighbors/disjoint_sets.h"
 
 namespace covey {
@@ -38,7 +38,8 @@ class GraphClusters final : public Clusters {
 
   Id merge(const Edge& edge) override {
     const auto [kept, gone, length] = edge;
-    const MergeRule rule = merge_rule(linkage_, centers_.size(kept), centers_.size(gone), length);
+    const auto rule =
+        kernels::merge_rule(linkage_, centers_.size(kept), centers_.size(gone), length);
     centers_.absorb(kept, gone);
     ++versions_[kept];
     ++versions_[gone];

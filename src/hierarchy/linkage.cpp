@@ -4,7 +4,7 @@
 
 #include "core/require.h"
 #include "hierarchy/steps.h"
-#include "kernels/cluster_rows.h"
+#include "kernels/extremes.h"
 
 namespace covey {
 namespace {
@@ -12,24 +12,40 @@ namespace {
 /// Beyond so many rows, the columns of given distances miss the cache, and rounds are faster.
 constexpr Index kMostInPlace = 900;
 
+/// With more columns, a distance is quicker to read from a triangle than to measure again.
+constexpr Index kMostColumnsForPasses = 12;
+
+/// Up to so many points, passes over all of them beat searches in a tree. Ward's searches come in
+/// rounds, which threads share.
+Index most_for_passes(Linkage linkage, Index cols) {
+  if (cols > kMostColumnsForPasses) return 0;
+  if (linkage == Linkage::single) return 1500;
+  if (linkage == Linkage::ward) return std::min<Index>(250 * cols, 1400);
+  return uses_centers(linkage) ? std::min<Index>(500 * cols, 3000) : 0;
+}
+
 /// Up to so many points, a triangle of all distances stays in cache and beats searches, which
 /// prune the less the more columns there are.
 Index most_for_triangle(Linkage linkage, Index cols) {
   const Index in_cache = std::min<Index>(900 + 4 * cols, 2000);
   if (linkage == Linkage::single) return std::min(200 + 50 * cols, in_cache);
-  if (linkage == Linkage::ward) return std::min(64 * cols, in_cache);
-  if (uses_centers(linkage)) return std::min(150 * cols, in_cache);
+  if (uses_centers(linkage)) return cols > kMostColumnsForPasses ? in_cache : 0;
   return std::min(400 * cols, std::max<Index>(in_cache, 1250));  // rounds need the triangle too
 }
 
 Steps merge_distinct_points(Points points, std::vector<double> sizes, const Space& space,
                             Linkage linkage, const Executor& executor, HierarchySummary& summary) {
-  if (points.rows() <= most_for_triangle(linkage, points.cols())) {
+  const bool by_passes = space.norm() == kernels::Norm::squared &&
+                         points.rows() <= most_for_passes(linkage, points.cols());
+  if (!by_passes && points.rows() <= most_for_triangle(linkage, points.cols())) {
     summary.method = "closest pairs in a distance matrix";
     return merge_few_points(points, space, sizes, linkage, executor);
   }
   Steps steps;
-  if (linkage == Linkage::single) {
+  if (by_passes) {
+    summary.method = "closest pairs by passes";
+    steps = merge_by_passes(std::move(points), sizes, linkage, executor);
+  } else if (linkage == Linkage::single) {
     PointTree tree(points, all_ids(points.rows()), space.norm(), executor);
     summary.method = tree.scans() ? "spanning tree by scans" : "spanning tree in a k-d tree";
     steps = spanning_tree(tree, points, {}, executor);
@@ -108,8 +124,11 @@ double check_distances(const PairwiseDistances& distances, Linkage linkage,
   const Index n = distances.rows();
   const kernels::Extremes all = executor.sum_blocks(n, rows_per_block(n) * 16, [&](Range rows) {
     kernels::Extremes extremes;
+    const auto end_of = [&](Index i) { return distances.after(i) + (n - 1 - i); };
     for (Index i = rows.begin; i < rows.end; ++i) {
-      extremes += kernels::extremes_of(std::span(distances.after(i), n - 1 - i));
+      const double* first = distances.after(i);
+      if (n > 1 && distances.after(1) == end_of(0)) i = rows.end - 1;  // condensed rows adjoin
+      extremes += kernels::extremes_of({first, end_of(i)});
     }
     return extremes;
   });

@@ -5,13 +5,15 @@
 #include "core/memory.h"
 #include "core/require.h"
 #include "hierarchy/early_merges.h"
-#include "hierarchy/rules.h"
 #include "hierarchy/steps.h"
 #include "kernels/distance_rows.h"
+#include "kernels/merge_rule.h"
 #include "neighbors/disjoint_sets.h"
 
 namespace covey {
 namespace {
+
+using kernels::MergeRule;
 
 constexpr Index kRowsPerBlock = 32;
 /// A round costs about as much as merging one cluster in this many singly.
@@ -108,7 +110,7 @@ class Rounds {
 
   MergeRule record_merge(Index a, Index b, double length) {
     steps_.push_back({rows_[a].point, rows_[b].point, length});
-    return merge_rule(linkage_, sizes_[a], sizes_[b], length);
+    return kernels::merge_rule(linkage_, sizes_[a], sizes_[b], length);
   }
 
   // A union takes the lower of its two rows. Each surviving row is then rewritten in place from
@@ -166,9 +168,11 @@ class Rounds {
   double& at(Index i, Index j) const { return row(std::max(i, j))[std::min(i, j)]; }
 
   void merge_singly() {
-    Triangle rest{values_.data(), {}};
+    kernels::Triangle rest{values_.data(), {}};
     for (const Row& own : rows_) rest.starts.push_back(own.values - values_.data());
-    for (const Edge& step : merge_closest_rows(rest, sizes_, linkage_, executor_)) {
+    Buffer<double> room(kernels::room_for_rows(count(), linkage_));
+    for (const Edge& step :
+         kernels::merge_closest_rows(rest, sizes_, linkage_, room.data(), executor_)) {
       steps_.push_back({rows_[step.a].point, rows_[step.b].point, step.length});
     }
   }

@@ -1,11 +1,11 @@
 // The algorithms. Each returns steps: edges that name a point of each of the two clusters merged.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "covey/hierarchy.h"
+#include "kernels/closest_pairs.h"
 #include "neighbors/search.h"
 
 namespace covey {
@@ -43,20 +43,10 @@ Dendrogram assemble(const Steps& steps);
 Steps merge_centers(Points centers, std::vector<double> sizes, Linkage linkage,
                     const Executor& executor, HierarchySummary& summary);
 
-/// Distances between points that someone else owns.
-struct Triangle {
-  const double* values = nullptr;
-  /// The distance from i to j is values[starts[i] + j], for j above i if `upper`, or else below it.
-  std::vector<Index> starts;
-  bool upper = false;
-  /// If set, each distance is multiplied by this and squared.
-  std::optional<double> squaring_scale{};
-};
-
-/// Any linkage, one closest pair at a time, without a copy of the triangle. The steps of a
-/// reducible linkage are not yet in order.
-Steps merge_closest_rows(const Triangle& triangle, std::span<const double> sizes, Linkage linkage,
-                         const Executor& executor);
+/// Single, Ward, centroid or median linkage under the squared norm, with a pass over all the
+/// clusters for each search. It suits points that fit in the nearest cache. Lengths are squared.
+Steps merge_by_passes(Points points, std::span<const double> sizes, Linkage linkage,
+                      const Executor& executor);
 
 /// Any linkage, on a triangle of all the points' distances. It suits those that fit in cache.
 Steps merge_few_points(const Points& points, const Space& space, std::span<const double> sizes,

@@ -71,7 +71,8 @@ HWY_INLINE void laplacian_rows(const Edges& edges, Index first, const Block& x, 
 
 void apply_laplacian(const Edges& edges, Range rows, Block x, Block out,
                      const Relaxation& relaxation) {
-  constexpr Index kDenseRows = divide_up(kTileRows, 2);  // a row takes registers for x too
+  // A row takes registers for x as well as for its sums, and four more are needed on the way.
+  constexpr Index kDenseRows = std::clamp<Index>((kRegisters - 4) / (2 * kStepVectors), 1, 4);
   for (Index i = rows.begin; i < rows.end; ++i) {
     const Block to = out.from_row(i - rows.begin);
     if (edges.row_starts != nullptr) {

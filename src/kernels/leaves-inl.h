@@ -8,6 +8,7 @@
 #endif
 
 #include <algorithm>
+#include <limits>
 
 #include "kernels/leaves.h"
 #include "kernels/vector-inl.h"
@@ -15,6 +16,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::HWY_NAMESPACE {
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Index kDoubles = kLanes<double>;
 /// Queries that share each load of a leaf. Their sums take half of the registers.
 constexpr int kTileQueries = 4;
@@ -26,8 +28,8 @@ HWY_INLINE Vec<double> add_gap(Vec<double> total, Vec<double> gap) {
   return hn::Max(total, hn::Abs(gap));
 }
 
-/// Writes `kLeafSize` distances for each query.
-template <Norm kNorm, int kQueries>
+/// Writes `kLeafSize` distances for each query, whose entries are `kQueryStride` apart.
+template <Norm kNorm, int kQueries, Index kQueryStride = 1>
 HWY_INLINE void leaf_distances(const double* const* queries, const double* leaf, Index cols,
                                double* HWY_RESTRICT out) {
   constexpr Index kVectors = std::min<Index>(kLeafSize / kDoubles, kRegisters / 2 / kQueries);
@@ -39,7 +41,7 @@ HWY_INLINE void leaf_distances(const double* const* queries, const double* leaf,
       const double* column = leaf + j * kLeafSize + first;
       COVEY_UNROLL
       for (int q = 0; q < kQueries; ++q) {
-        const auto value = broadcast(queries[q][j]);
+        const auto value = broadcast(queries[q][j * kQueryStride]);
         COVEY_UNROLL
         for (Index v = 0; v < kVectors; ++v) {
           auto& total = totals[q * kVectors + v];

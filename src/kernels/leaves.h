@@ -1,6 +1,8 @@
 // Points packed so that one query meets many of them in each vector.
 #pragma once
 
+#include <cstdint>
+
 #include "covey/matrix.h"
 
 namespace covey::kernels {
@@ -18,6 +20,13 @@ struct Leaves {
   Norm norm = Norm::squared;
 
   const double* leaf(Index i) const { return values + i * cols * kLeafSize; }
+};
+
+/// Two points, or clusters that hold them, and how far apart they are.
+struct Edge {
+  std::int32_t a = 0;
+  std::int32_t b = 0;
+  double length = 0;
 };
 
 }  // namespace covey::kernels

@@ -68,6 +68,13 @@ struct Search {
 /// Answers each probe by descending the tree. Returns the number of leaves read.
 Index descend(const SearchTree& tree, Search search, std::span<const Probe> probes);
 
+constexpr Index kMostByLeaf = 16;
+
+/// The same with one descent for each leaf, for probes that are the tree's own points, in order,
+/// under the squared norm. The goal is `other_tag`, or `nearest` for whole leaves, without limits,
+/// and for up to `kMostByLeaf` results.
+void descend_by_leaf(const SearchTree& tree, Search search, std::span<const Probe> probes);
+
 /// Answers all probes in one pass over `leaves`, for data on which the boxes rule out little.
 void scan(const SearchTree& tree, Search search, std::span<const Probe> probes, Range leaves);
 

@@ -23,10 +23,11 @@ struct Keyed {
 template <class Predicate>
 Keyed* partition_without_branches(Keyed* first, Keyed* last, const Predicate& goes_first) {
   for (Keyed* at = first; at != last; ++at) {
-    const Keyed entry = *at;
-    *at = *first;
-    *first = entry;
-    first += goes_first(entry.key);
+    // Field by field: a load of both would stall on the two stores that have just written them.
+    const bool goes = goes_first(at->key);
+    std::swap(at->key, first->key);
+    std::swap(at->id, first->id);
+    first += goes;
   }
   return first;
 }
@@ -217,21 +218,24 @@ bool PointTree::boxes_prune_little(const Points& points) const {
   return static_cast<double>(leaves_read) > scan_cost * static_cast<double>(kTrials * n_leaves());
 }
 
-void PointTree::set_tags(kernels::Goal goal, FunctionRef<double(Index)> tag_of) {
+void PointTree::set_tags(kernels::Goal goal, FunctionRef<double(Index)> tag_of,
+                         const Executor& executor) {
   Index n_below = std::ssize(ids_);
-  for (Index place = 0; place < n_below; ++place) tags_[place] = tag_of(place);
-  const double* below = tags_.data();
+  double* below = tags_.data();
   Index width = kLeafSize;
   for (Level& level : levels_) {
-    for (Index first = 0; first < n_below; first += width) {
-      double low = below[first];
-      double high = low;
-      for (Index i = first + 1; i < std::min(first + width, n_below); ++i) {
-        low = std::min(low, below[i]);
-        high = std::max(high, below[i]);
+    executor.for_blocks(n_below, 8192, [&](Range part) {
+      for (Index i = part.begin; i < part.end && below == tags_.data(); ++i) below[i] = tag_of(i);
+      for (Index first = part.begin; first < part.end; first += width) {
+        double low = below[first];
+        double high = low;
+        for (Index i = first + 1; i < std::min(first + width, part.end); ++i) {
+          low = std::min(low, below[i]);
+          high = std::max(high, below[i]);
+        }
+        level.tags[first / width] = goal == kernels::Goal::weighted || low == high ? high : -1;
       }
-      level.tags[first / width] = goal == kernels::Goal::weighted || low == high ? high : -1;
-    }
+    });
     below = level.tags.data();
     n_below = divide_up(n_below, width);
     width = kFanOut;
@@ -293,6 +297,13 @@ void PointTree::search(kernels::Search search, std::span<const kernels::Probe> p
   } else {
     kernels::descend(view(), search, probes);
   }
+}
+
+void PointTree::search_own(kernels::Search search, std::span<const kernels::Probe> probes) const {
+  const bool squared = packed_.leaves().norm == kernels::Norm::squared;
+  if (scans_ || !squared || search.count > kernels::kMostByLeaf)
+    return this->search(search, probes);
+  kernels::descend_by_leaf(view(), search, probes);
 }
 
 void PointTree::scan(kernels::Search search, std::span<const kernels::Probe> probes,

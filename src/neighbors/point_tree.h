@@ -51,13 +51,17 @@ class PointTree {
   bool scans() const { return scans_; }
 
   /// Sets the tag of each place. `goal` says how a box sums up its points' tags.
-  void set_tags(kernels::Goal goal, FunctionRef<double(Index place)> tag_of);
+  void set_tags(kernels::Goal goal, FunctionRef<double(Index place)> tag_of,
+                const Executor& executor);
   /// For `Goal::weighted`, whose tags are positive. A point that has left may move back in.
   void move(Index place, const double* point, double tag);
   void remove(Index place);
 
   /// Answers the probes on this thread.
   void search(kernels::Search search, std::span<const kernels::Probe> probes) const;
+  /// The same for probes that are the tree's own points, in order: any of them for
+  /// `Goal::other_tag`, and whole leaves for `Goal::nearest`.
+  void search_own(kernels::Search search, std::span<const kernels::Probe> probes) const;
   /// The same in one pass over some of the leaves.
   void scan(kernels::Search search, std::span<const kernels::Probe> probes, Range leaves) const;
   Index n_leaves() const { return packed_.leaves().count; }

@@ -16,6 +16,7 @@ Neighbors search_all(const PointTree& tree, Index n_queries, Index count, const 
     std::vector<kernels::Probe> probes;
     probes.reserve(queries.size());
     for (Index i = queries.begin; i < queries.end; ++i) probes.push_back(probe_of(i, found));
+    if (probes[0].self >= 0) return tree.search_own({kernels::Goal::nearest, count}, probes);
     tree.search({kernels::Goal::nearest, count}, probes);
   });
   return found;

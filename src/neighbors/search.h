@@ -9,11 +9,7 @@
 
 namespace covey {
 
-struct Edge {
-  Id a = 0;
-  Id b = 0;
-  double length = 0;
-};
+using kernels::Edge;
 
 /// Lists that any point would enter. Throws `DataError` if they will not fit in memory.
 Neighbors empty_lists(Index rows, Index count);

@@ -7,7 +7,7 @@
 
 #include "core/require.h"
 #include "core/validate.h"
-#include "kernels/cluster_rows.h"
+#include "kernels/extremes.h"
 #include "kernels/row_ops.h"
 
 namespace covey {

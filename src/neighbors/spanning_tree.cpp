@@ -52,6 +52,10 @@ class Boruvka {
   void list_neighbors() {
     const Index count = std::min(tree_.scans() ? kScanListLength : kListLength, size_ - 1);
     lists_ = neighbors_by_place(tree_, points_, count, executor_);
+    for (Index place = 0; place < size_; ++place) {
+      targets_[place] = lists_.rows(place, 0);
+      lengths_[place] = lists_.distances(place, 0);
+    }
   }
 
   std::vector<Edge> run() {
@@ -86,51 +90,73 @@ class Boruvka {
     });
   }
 
-  /// In order. `holds` gives 0 or 1, which nothing branches on.
-  template <class Predicate>
-  std::vector<Id> places_where(const Predicate& holds) const {
-    std::vector<std::vector<Id>> blocks(divide_up(size_, kPlacesPerBlock));
+  /// Calls `visit(block, places)` with those of each block for which `holds` gives 1 and not 0.
+  /// Nothing branches on that.
+  template <class Predicate, class Visit>
+  void for_places_where(const Predicate& holds, const Visit& visit) const {
     executor_.for_blocks(size_, kPlacesPerBlock, [&](Range places) {
       std::array<Id, kPlacesPerBlock> found;
       Index count = 0;
       for (Index place = places.begin; place < places.end; count += holds(place++)) {
         found[count] = static_cast<Id>(place);
       }
-      blocks[places.begin / kPlacesPerBlock].assign(found.begin(), found.begin() + count);
+      visit(places.begin / kPlacesPerBlock, std::span(found).first(count));
+    });
+  }
+
+  /// In order.
+  template <class Predicate>
+  std::vector<Id> places_where(const Predicate& holds) const {
+    std::vector<std::vector<Id>> blocks(divide_up(size_, kPlacesPerBlock));
+    for_places_where(holds, [&](Index block, std::span<const Id> places) {
+      blocks[block].assign(places.begin(), places.end());
     });
     std::vector<Id> all;
     for (const std::vector<Id>& block : blocks) all.insert(all.end(), block.begin(), block.end());
     return all;
   }
 
-  /// Takes each point's edge from its list where it can.
+  /// Replaces each edge that no longer leaves its component, from the point's list where it can.
   void use_known_edges() {
-    executor_.for_blocks(size_, kPlacesPerBlock, [&](Range places) {
-      for (Index place = places.begin; place < places.end; ++place) {
-        if (targets_[place] >= 0 && !leaves_component(place, targets_[place])) targets_[place] = -1;
-        if (targets_[place] < 0) read_list(place);
-        if (targets_[place] >= 0) lower(shortest_[components_[place]], lengths_[place]);
-      }
-    });
+    for_places_where(
+        [&](Index place) {
+          const Id target = targets_[place];
+          return static_cast<int>(target >= 0) & !leaves_component(place, std::max(target, 0));
+        },
+        [&](Index /*block*/, std::span<const Id> places) {
+          for (const Id place : places) read_list(place);
+        });
+    // One thread that never branches is quicker than several that contend.
+    for (Index place = 0; place < size_; ++place) {
+      // As integers, lengths keep their order, and a target of -1 makes the largest of all.
+      const auto length = std::bit_cast<std::uint64_t>(lengths_[place]) |
+                          static_cast<std::uint64_t>(std::int64_t{targets_[place]} >> 63);
+      double& shortest = shortest_[components_[place]];
+      shortest = std::bit_cast<double>(std::min(std::bit_cast<std::uint64_t>(shortest), length));
+    }
   }
 
   bool leaves_component(Index from, Id to) const { return components_[from] != components_[to]; }
 
   void read_list(Index place) {
     const Index count = lists_.rows.cols();
-    if (count == 0 || lengths_[place] > lists_.distances(place, count - 1)) return;
-    for (Index i = 0; i < count && targets_[place] < 0; ++i) {
-      lengths_[place] = lists_.distances(place, i);
-      if (leaves_component(place, lists_.rows(place, i))) targets_[place] = lists_.rows(place, i);
-    }
+    targets_[place] = -1;
+    if (count == 0) return;
+    const Id* others = lists_.rows.row(place);
+    unsigned outside = 0;
+    for (Index i = 0; i < count; ++i) outside |= unsigned{leaves_component(place, others[i])} << i;
+    const int first = std::countr_zero(outside | 1U << (count - 1));
+    targets_[place] = others[first] | -static_cast<Id>(outside == 0);
+    lengths_[place] = std::max(lengths_[place], lists_.distances(place, first));
   }
 
   // Threads share each component's shortest edge so far. Their timing changes how much is ruled
   // out, but never the winner, as an edge that ties with the shortest is still found.
   void search(std::span<const Id> unsettled) {
     if (unsettled.empty()) return;
-    tree_.set_tags(kernels::Goal::other_tag, [&](Index place) { return components_[place]; });
-    const Index batch = tree_.scans() ? tree_.probes_per_block() : 4;
+    tree_.set_tags(
+        kernels::Goal::other_tag, [&](Index place) { return components_[place]; }, executor_);
+    const Index batch = tree_.scans() ? tree_.probes_per_block() : kernels::kLeafSize;
     executor_.for_blocks(std::ssize(unsettled), tree_.probes_per_block(), [&](Range range) {
       std::vector<kernels::Probe> probes;
       for (Index next = range.begin; next < range.end; probes.clear()) {
@@ -143,7 +169,7 @@ class Boruvka {
           probes.push_back({points_.row(tree_.ids()[place]), &lengths_[place], &targets_[place],
                             place, static_cast<double>(components_[place])});
         }
-        tree_.search({kernels::Goal::other_tag}, probes);
+        tree_.search_own({kernels::Goal::other_tag}, probes);
         for (const kernels::Probe& probe : probes) {
           if (*probe.places >= 0) lower(shortest_[components_[probe.self]], *probe.distances);
         }

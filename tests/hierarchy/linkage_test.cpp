@@ -92,7 +92,7 @@ std::vector<Matrix<double>> awkward_inputs() {
   Matrix<double> one_hot(70, 70);
   for (Index i = 0; i < 70; ++i) one_hot(i, i) = 1;
   return {lattice_rows(9, 2, 3, random),
-          lattice_rows(560, 2, 60, random),  // two levels of boxes
+          lattice_rows(560, 2, 60, random),
           lattice_rows(300, 24, 2, random),
           testing::blobs<double>(200, 2, 6, 20, random),
           one_hot,
@@ -164,6 +164,23 @@ TEST(Linkage, SearchesAndRoundsMergeClosestPairs) {
   const Matrix<double> chain = column(920, [](double i) { return i * i; });  // rounds stall at once
   const Matrix<double> chain_gaps = naive_distances(Distance::euclidean, chain, chain);
   EXPECT_TRUE(replays(linkage(chain, {Linkage::average}).tree, chain_gaps, Linkage::average));
+}
+
+// Too many rows for passes over all the clusters.
+TEST(Linkage, DescentsOfATreeMergeClosestPairs) {
+  Random random(10);
+  const Matrix<double> data = lattice_rows(1700, 2, 120, random);
+  const Matrix<double> gaps = naive_distances(Distance::euclidean, data, data);
+  for (const Linkage method : {Linkage::single, Linkage::ward, Linkage::median}) {
+    std::optional<Dendrogram> replayed;
+    testing::on_every_instruction_set([&] {
+      const LinkageFit fit = linkage(data, {method});
+      EXPECT_TRUE(fit.summary.method.ends_with("in a k-d tree"));
+      if (fit.tree == replayed) return;
+      EXPECT_TRUE(replays(fit.tree, gaps, method));
+      replayed = fit.tree;
+    });
+  }
 }
 
 TEST(Linkage, EarlyMergesFromNeighbourListsAreOfClosestPairs) {
@@ -261,6 +278,27 @@ TEST(Dendrogram, CutsGiveExactlyTheCountDespiteAnInversion) {
   EXPECT_EQ(leaf_order(tree), (std::vector<Index>{3, 2, 0, 1}));
   const double top = tree.merges[2].height;
   EXPECT_EQ(cophenetic_distances(tree), (std::vector<double>{2, 1.8, top, 1.8, top, top}));
+}
+
+TEST(Dendrogram, CopheneticDistancesAreTheHeightsOfTheJoiningMerges) {
+  Random random(11);
+  const Index n = 150;
+  const Dendrogram tree = linkage(lattice_rows(n, 3, 9, random), {Linkage::centroid}).tree;
+  std::vector<std::vector<Index>> members;
+  for (Index i = 0; i < n; ++i) members.push_back({i});
+  Matrix<double> heights(n, n);
+  for (const Merge& merge : tree.merges) {
+    std::vector<Index> both = members[merge.left];
+    for (const Index i : members[merge.right]) {
+      for (const Index j : members[merge.left]) heights(i, j) = heights(j, i) = merge.height;
+      both.push_back(i);
+    }
+    members.push_back(both);
+  }
+  std::vector<double> expected;
+  for (Index i = 0; i < n; ++i)
+    expected.insert(expected.end(), heights.row(i) + i + 1, heights.row(i + 1));
+  EXPECT_EQ(cophenetic_distances(tree), expected);
 }
 
 TEST(Hierarchy, PredictsFromTheNearestTrainingRow) {

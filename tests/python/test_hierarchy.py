@@ -93,6 +93,12 @@ def test_square_distances_passed_as_rows_give_a_warning():
         linkage(squareform(pdist(X)))
 
 
+@pytest.mark.parametrize("values", [X, pdist(X)], ids=["rows", "distances"])
+def test_masked_values_are_refused(values):
+    with pytest.raises(ValueError, match="NaN"):
+        linkage(np.ma.masked_greater(values, 5))
+
+
 def test_threshold_leaves_a_merge_at_that_height_unmade():
     model = AgglomerativeClustering(None, linkage="single", distance_threshold=2)
     assert model.fit_predict([[0], [1], [3], [4]]).tolist() == [0, 0, 1, 1]

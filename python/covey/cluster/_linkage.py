@@ -10,7 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from covey import _core
 from covey._summary import warn
-from covey._validation import ParameterError, as_choice, as_dense, as_float, as_int, as_threads
+from covey._validation import (
+    ParameterError,
+    as_choice,
+    as_dense,
+    as_float,
+    as_int,
+    as_threads,
+    unmasked,
+)
 
 Metric = str | Callable[..., Any]
 
@@ -67,7 +75,7 @@ def linkage(
     """
     rule = as_choice("method", method, _core.Linkage)
     threads = as_threads(n_threads)
-    values = np.asarray(y)
+    values = np.asarray(unmasked(y))
     distance = None
     if values.ndim != 1:
         check_metric_suits(rule, metric)
