@@ -47,9 +47,11 @@ class NumberArrays {
     }
     Json::Array rows;
     for (const char* next = skip_space(at); is(next, '['); next = skip_space(next + 1)) {
-      if ((next = read_numbers(next + 1)) == nullptr) break;
+      next = read_numbers(next + 1);
+      if (next == nullptr) break;
       rows.emplace_back(numbers_);
-      if (is(next = skip_space(next + 1), ']')) {
+      next = skip_space(next + 1);
+      if (is(next, ']')) {
         at = next;
         return rows;
       }
@@ -77,7 +79,8 @@ class NumberArrays {
       next = fast_float::from_chars(next, end_, number).ptr;
       if (!std::isfinite(number) || !is_digit(next - 1)) return nullptr;
       numbers_.push_back(number);
-      if (!is(next = skip_space(next), ',')) return is(next, ']') ? next : nullptr;
+      next = skip_space(next);
+      if (!is(next, ',')) return is(next, ']') ? next : nullptr;
     }
   }
 

@@ -88,9 +88,9 @@ double read_digits(std::string_view text, char decimal_mark) {
 /// Most cells: a number as a program writes it, whose point cannot be setting off thousands.
 std::optional<Spelling> read_plain(std::string_view text) {
   double value = NAN;
-  const char* const end = text.data() + text.size();
-  if (fast_float::from_chars(text.data(), end, value).ptr != end || !std::isfinite(value))
-    return {};
+  const char* const start = text.data();
+  const char* const end = start + text.size();
+  if (fast_float::from_chars(start, end, value).ptr != end || !std::isfinite(value)) return {};
   const std::size_t point = text.find('.');
   if (point == std::string_view::npos) return Spelling{value, value};
   if (count_digits(text.substr(point + 1)) == 3) return {};

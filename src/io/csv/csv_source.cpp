@@ -44,7 +44,8 @@ class CsvRows : public RowCursor {
   /// Returns the count of columns that it has read.
   Index read_cells(Index j) {
     const Index run = joins_ ? runs_[j] : 0;
-    if (run > 1 && reader_.in_record() && !(cells_[j] = reader_.read_bare_fields(run)).empty()) {
+    cells_[j] = run > 1 && reader_.in_record() ? reader_.read_bare_fields(run) : std::string_view();
+    if (!cells_[j].empty()) {
       std::fill_n(&cells_[j + 1], run - 1, std::string_view());
       return run;
     }

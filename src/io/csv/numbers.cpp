@@ -84,7 +84,9 @@ class RunReader {
         if (!read_other(field, from, plans_[column], evidence[column], *values)) break;
         count = 1;
       }
-      field += count, column += count, values += count;
+      field += count;
+      column += count;
+      values += count;
       more = text_[ends_[field - 1]] == separator_;
     }
     next_field_ = field;
@@ -109,6 +111,7 @@ class RunReader {
     const char* const end = text_ + ends_[field];
     value = decimals_.values[field - window_.begin];
     if (std::isnan(value)) {
+      while (start < end && *start == ' ') ++start;
       return plan.settled && read_any_decimal(start, end, plan.decimal_mark, value) == end;
     }
     if (decimals_.marks[field - window_.begin] > 0) return false;
@@ -268,7 +271,7 @@ void parse_numbers(TextBlock block, char separator, std::span<const ColumnPlan> 
     double* value = parsed.values.data() + parsed.rows * grid_cols;
     for (Index j = 0; j < width; ++j) {
       if (!reader.in_record()) reject_width(offset, j, width);
-      if (runs && plans[j].numeric) {
+      if (runs && plans[j].numeric && *reader.field_start() != '"') {
         const auto [count, end] =
             runs->read(reader.field_start(), j, parsed.evidence.data(), value);
         if (count > 0) {
