@@ -106,17 +106,17 @@ void MultinomialWorker::log_densities(const DenseView& rows, MatrixSpan<double> 
   const MatrixView<double> counts = load(rows);
   poisson_.log_densities(counts, table);
   for (Index i = 0; i < counts.rows(); ++i) {
-    const double total = totals_[i];
-    if (total > kLargeCount * counts.cols()) {
-      for (Index s = 0; s < table.rows(); ++s) {
-        table(s, i) = log_multinomial(counts.row(i), total,
-                                      {probabilities_.row(s), probabilities_.row(s + 1)});
-      }
-    } else if (!std::isnan(total)) {
-      // Divides by the probability of the total, which is Poisson with a rate of 1.
-      const double log_inverse = 1 + log_factorial(total);
-      for (Index s = 0; s < table.rows(); ++s) table(s, i) += log_inverse;
+    double& total = totals_[i];
+    const bool large = total > kLargeCount * counts.cols();
+    for (Index s = 0; large && s < table.rows(); ++s) {
+      table(s, i) =
+          log_multinomial(counts.row(i), total, {probabilities_.row(s), probabilities_.row(s + 1)});
     }
+    // Divides by the probability of the total, which is Poisson with a rate of 1.
+    total = large || std::isnan(total) ? 0 : 1 + log_factorial(total);
+  }
+  for (Index s = 0; s < table.rows(); ++s) {
+    for (Index i = 0; i < counts.rows(); ++i) table(s, i) += totals_[i];
   }
 }
 
