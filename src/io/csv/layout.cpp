@@ -194,8 +194,10 @@ std::vector<std::string> read_names(const SampleRow& header, char separator) {
 }
 
 bool is_total(std::string_view cell) {
+  cell = cell.substr(0, 20);
+  if (std::ranges::any_of(cell, is_digit)) return false;  // most cells, and far quicker than words
   std::string text;
-  for (const std::string& word : words_of(cell.substr(0, 20))) text += word;
+  for (const std::string& word : words_of(cell)) text += word;
   return is_one_of(text, {"total", "totals", "grandtotal", "sum", "average", "mean", "summe",
                           "gesamt", "合计", "总计", "合計"});
 }
