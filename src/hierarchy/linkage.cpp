@@ -90,10 +90,13 @@ Copies merge_copies(std::span<const Id> point_of_row, Index n_points) {
 Steps merge_points(Points points, const Space& space, Linkage linkage, const Executor& executor,
                    HierarchySummary& summary) {
   const std::vector<Id> numbers = drop_duplicates(points);
+  if (points.rows() == std::ssize(numbers)) {
+    return merge_distinct_points(std::move(points), std::vector(numbers.size(), 1.0), space,
+                                 linkage, executor, summary);
+  }
   auto [steps, sizes, rows] = merge_copies(numbers, points.rows());
-  Steps rest =
+  const Steps rest =
       merge_distinct_points(std::move(points), std::move(sizes), space, linkage, executor, summary);
-  if (steps.empty()) return rest;
   for (const Edge& step : rest) {
     steps.push_back({rows[step.a], rows[step.b], step.length});
   }

@@ -21,6 +21,10 @@ constexpr Index kRoundCost = 64;
 /// With fewer clusters, their columns are in cache.
 constexpr Index kFewestForRounds = 400;
 
+[[gnu::always_inline]] inline void prefetch(const double* values, Range range) {
+  for (Index i = range.begin; i < range.end; i += 8) __builtin_prefetch(values + i);
+}
+
 /// Gathers each index's nearest neighbour from rows that any thread may read.
 class NearestFinder {
  public:
@@ -95,6 +99,12 @@ class Rounds {
     MergeRule rule;
   };
 
+  struct Survivor {
+    Index row;
+    const Pair* own;  ///< its merge, if it has one
+    double size;      ///< after that
+  };
+
   Index count() const { return std::ssize(rows_); }
 
   std::vector<Edge> find_mutual_pairs(Index size, FunctionRef<void(Range, NearestFinder&)> read) {
@@ -125,19 +135,23 @@ class Rounds {
       pair_of[edge.a] = pair_of[edge.b] = &pairs.back();
       kept[edge.b / 8] &= ~(1 << (edge.b % 8));
     }
-    std::vector<Index> survivors;
+    std::vector<Survivor> survivors;
     std::vector<Row> rows;
     std::vector<double> sizes;
     for (Index i = 0; i < count(); ++i) {
       if (pair_of[i] != nullptr && pair_of[i]->high == i) continue;
-      survivors.push_back(i);
       rows.push_back(rows_[i]);
       sizes.push_back(sizes_[i] + (pair_of[i] != nullptr ? sizes_[pair_of[i]->high] : 0));
+      survivors.push_back({i, pair_of[i], sizes.back()});
     }
+    std::vector<Pair> by_high = pairs;
+    std::ranges::sort(by_high, {}, &Pair::high);
     std::vector<Edge> next = find_mutual_pairs(std::ssize(rows), [&](Range block, auto& finder) {
+      const auto own = std::span(survivors).subspan(block.begin, block.size());
+      for (const Survivor& survivor : own) fold_row(survivor, by_high);
+      fold_columns(own, pairs);
       for (Index to = block.begin; to < block.end; ++to) {
-        const Index from = survivors[to];
-        fold_row(from, pair_of[from], sizes[to], pairs);
+        const Index from = survivors[to].row;
         kernels::compact(row(from), kept.data(), from);
         finder.read(to, 0, row(from), to);
       }
@@ -147,21 +161,46 @@ class Rounds {
     return next;
   }
 
-  /// Applies the row's own merge, if it has one, and then those of the columns.
-  void fold_row(Index i, const Pair* own, double size, std::span<const Pair> pairs) const {
+  /// Applies the row's own merge, and then those of the pairs of its columns.
+  void fold_row(const Survivor& survivor, std::span<const Pair> by_high) const {
+    const auto [i, own, size] = survivor;
     double* values = row(i);
     if (own != nullptr) {
       const MergeRule rule = own->rule;
       const double* partner = row(own->high);
       for (Index j = 0; j < i; ++j) values[j] = rule(values[j], partner[j], sizes_[j]);
+    } else {
+      prefetch(values, {0, i});  // in order, as the pairs are not
     }
-    for (const Pair& pair : pairs) {
-      if (pair.low >= i) break;
-      double to_high = at(i, pair.high);
-      if (own != nullptr && pair.high > i) {
-        to_high = own->rule(to_high, at(own->high, pair.high), sizes_[pair.high]);
+    for (const Pair& pair : by_high) {
+      if (pair.high > i) break;
+      values[pair.low] = pair.rule(values[pair.low], values[pair.high], size);
+    }
+  }
+
+  /// Applies the merges of a column with a later row. Each such row is visited once for the block.
+  void fold_columns(std::span<const Survivor> block, std::span<const Pair> by_low) const {
+    std::vector<Index> partners;
+    for (const Survivor& survivor : block) {
+      if (survivor.own != nullptr) partners.push_back(survivor.own->high);
+    }
+    for (const Pair& pair : by_low) {
+      if (pair.low >= block.back().row) break;
+      if (const Index ahead = std::min(&pair + 8, &by_low.back())->high; ahead > block[0].row) {
+        prefetch(row(ahead), {block[0].row, std::min(ahead, block.back().row + 1)});
+        for (const Index partner : partners) __builtin_prefetch(&at(partner, ahead));
       }
-      values[pair.low] = pair.rule(values[pair.low], to_high, size);
+      const double* later = row(pair.high);
+      const MergeRule rule = pair.rule;
+      for (const auto& [i, own, size] : block) {
+        if (i > pair.high) break;
+        if (i <= pair.low) continue;
+        double to_high = later[i];
+        if (own != nullptr)
+          to_high = own->rule(to_high, at(own->high, pair.high), sizes_[pair.high]);
+        double& value = row(i)[pair.low];
+        value = rule(value, to_high, size);
+      }
     }
   }
 

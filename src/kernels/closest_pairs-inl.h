@@ -122,7 +122,7 @@ inline void report_step(Index step, Index n_steps, const Executor& executor) {
 ///   merge(a, b, length, time) puts the union in slot a, and searches for it
 ///   name(slot)                one of the cluster's points
 ///   is_sparse(n_live)         whether it pays to tidy
-///   tidy(slot)                closes the gaps; returns the last slot that was not beyond `slot`
+///   tidy(slot)                closes the gaps; returns where that cluster has gone
 template <class Clusters>
 HWY_INLINE std::vector<Edge> merge_closest(Clusters& clusters, Index n, const Executor& executor) {
   std::vector<Edge> steps(n - 1);

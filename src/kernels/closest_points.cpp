@@ -84,14 +84,13 @@ class PointClusters : public Slots {
       nearest[slot] = births[target] < kInfinity ? moved[target] : count;
       names_[slot] = names_[sources[slot]];
     }
-    const Index after = moved[followed] - static_cast<int>(births[followed] == kInfinity);
     for (double* row = births; row != costs_; row += stride) {
       for (Index slot = 0; slot < count; ++slot) row[slot] = row[sources[slot]];
     }
     width = round_up(count + 1, kSlotStep);
     std::fill(births + count, births + width, kInfinity);
     std::fill(bounds + count, bounds + width, kInfinity);
-    return after;
+    return moved[followed];
   }
 
  private:
