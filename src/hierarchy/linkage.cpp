@@ -19,7 +19,7 @@ constexpr Index kMostColumnsForPasses = 12;
 /// rounds, which threads share.
 Index most_for_passes(Linkage linkage, Index cols) {
   if (cols > kMostColumnsForPasses) return 0;
-  if (linkage == Linkage::single) return 1500;
+  if (linkage == Linkage::single) return std::max<Index>(250 * cols, 1000);
   if (linkage == Linkage::ward) return std::min<Index>(250 * cols, 1400);
   return uses_centers(linkage) ? std::min<Index>(500 * cols, 3000) : 0;
 }
