@@ -284,8 +284,8 @@ TEST(Dendrogram, CopheneticDistancesAreTheHeightsOfTheJoiningMerges) {
   Random random(11);
   const Index n = 150;
   const Dendrogram tree = linkage(lattice_rows(n, 3, 9, random), {Linkage::centroid}).tree;
-  std::vector<std::vector<Index>> members;
-  for (Index i = 0; i < n; ++i) members.push_back({i});
+  std::vector<std::vector<Index>> members(n);
+  for (Index i = 0; i < n; ++i) members[i] = {i};
   Matrix<double> heights(n, n);
   for (const Merge& merge : tree.merges) {
     std::vector<Index> both = members[merge.left];
