@@ -12,7 +12,24 @@
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::HWY_NAMESPACE {
 
-/// Adds the dot product of the codes in each word. Only VNNI takes int8, with `rows` unsigned.
+/// VNNI multiplies unsigned bytes by signed ones, so there rows are raised by 128.
+template <CodeType kType>
+constexpr bool kRaisesRows = kType == CodeType::int8 && HWY_TARGET == HWY_AVX3_DL;
+
+/// Codes as the first operand of `add_dot`.
+template <CodeType kType>
+HWY_INLINE Vec<std::int32_t> as_rows(Vec<std::int32_t> codes) {
+  if (!kRaisesRows<kType>) return codes;
+  return hn::Xor(codes, broadcast(static_cast<std::int32_t>(0x80808080U)));
+}
+
+/// What to add to a dot product with a centre whose codes sum to `-bias / 128`.
+template <CodeType kType>
+HWY_INLINE std::int32_t dot_bias(const std::int32_t& bias) {
+  return kRaisesRows<kType> ? bias : 0;
+}
+
+/// Adds the dot product of the codes in each word. int8 needs AVX2 or better.
 template <CodeType kType>
 HWY_INLINE Vec<std::int32_t> add_dot(Vec<std::int32_t> rows, Vec<std::int32_t> center,
                                      Vec<std::int32_t> sum) {
@@ -30,6 +47,18 @@ HWY_INLINE Vec<std::int32_t> add_dot(Vec<std::int32_t> rows, Vec<std::int32_t> c
 #else
   const Tag<std::int32_t> words;
   const hn::Repartition<std::int16_t, Tag<std::int32_t> > codes;
+  if constexpr (kType == CodeType::int8) {
+    // The centre's signs move to the rows. No code is -128, so no sum of two products saturates.
+#if HWY_TARGET == HWY_AVX2
+    rows.raw =
+        _mm256_maddubs_epi16(_mm256_abs_epi8(center.raw), _mm256_sign_epi8(rows.raw, center.raw));
+#elif HWY_TARGET == HWY_AVX3
+    const __m512i turned = _mm512_mask_sub_epi8(rows.raw, _mm512_movepi8_mask(center.raw),
+                                                _mm512_setzero_si512(), rows.raw);
+    rows.raw = _mm512_maddubs_epi16(_mm512_abs_epi8(center.raw), turned);
+#endif
+    center = hn::BitCast(words, hn::Set(codes, 1));
+  }
   auto odd = hn::Zero(words);
   const auto even = hn::ReorderWidenMulAccumulate(words, hn::BitCast(codes, rows),
                                                   hn::BitCast(codes, center), hn::Zero(words), odd);

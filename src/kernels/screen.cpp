@@ -12,64 +12,18 @@
 #define HWY_TARGET_INCLUDE "kernels/screen.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/compress-inl.h"
-#include "kernels/dot-inl.h"
+#include "kernels/screen_pairs-inl.h"
 #include "kernels/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace covey::kernels::HWY_NAMESPACE {
 namespace {
 
-using Floats = Vec<float>;
-using Ints = Vec<std::int32_t>;
-using IntMask = hn::Mask<Tag<std::int32_t>>;
-constexpr Tag<float> kFloats;
-constexpr Tag<std::int32_t> kInts;
-constexpr Index kPanelRows = kLanes<float>;
+using namespace screening;
+
 constexpr int kTilePanels = 2;
 constexpr int kTileCenters = kRegisters / 4;  // half of the registers hold sums
 constexpr Index kTileRows = kTilePanels * kPanelRows;
-constexpr float kUnderflow = 0x1p-100F;
-
-HWY_INLINE IntMask at_most(Floats a, Floats b) { return hn::RebindMask(kInts, hn::Le(a, b)); }
-
-/// One panel of listed rows.
-class Panel {
- public:
-  Panel() = default;
-  HWY_INLINE Panel(const std::int32_t* list, Index count)
-      : rows_(load(list)),
-        valid_(hn::FirstN(kInts, std::clamp<Index>(count, 0, kPanelRows))),
-        first_(list[0]),
-        adjacent_(count >= kPanelRows && list[kPanelRows - 1] - list[0] == kPanelRows - 1) {}
-
-  HWY_INLINE Ints rows() const { return rows_; }
-  HWY_INLINE IntMask valid() const { return valid_; }
-  HWY_INLINE Floats read(const float* by_row) const {
-    return adjacent_ ? load(by_row + first_) : hn::GatherIndex(kFloats, by_row, rows_);
-  }
-  HWY_INLINE void write(Floats values, float* by_row) const {
-    adjacent_ ? store(values, by_row + first_) : hn::ScatterIndex(values, kFloats, by_row, rows_);
-  }
-
- private:
-  Ints rows_;
-  IntMask valid_;
-  Index first_;
-  bool adjacent_;
-};
-
-/// With x = x' + e and c = c' + f, where the primes are the codes, x.c differs from x'.c' by at
-/// most |e| |c| + |x'| |f|. So the squared distance is at least
-///   base(x) + base(c) - 2 x'.c' - spread(x) reach(c),
-/// and at most that plus twice all that was taken off.
-struct RowTerms {
-  Floats twice_step;
-  Floats base;
-  Floats spread;
-  Floats rounding;
-  Floats limit;
-};
 
 /// The lowest two bounds in a group. The lowest has its member's number in its last bits.
 struct LowestTwo {
@@ -94,6 +48,10 @@ class Screener {
     shortlist_.size = 0;
     const Index n_groups = centers_.n_groups();
     if (block_.labels == nullptr) std::fill_n(shortlist_.limit, block_.capacity, FLT_MAX);
+    if (block_.labels != nullptr && block_.pairs.values != nullptr) {
+      scan(PairScreener<kType>(block_, centers_, scratch_, shortlist_, work_).run(), {0, n_groups});
+      return work_;
+    }
     // Listed rows are gathered anew for each group, so past this share it is faster to take them
     // all.
     const double most_listed = n_groups == 1 ? 0.8 : 0.5;
@@ -123,8 +81,6 @@ class Screener {
   }
 
  private:
-  static constexpr std::int32_t kSettled = -1;
-
   /// Applies the centres' drift, notes the own group of each row that its bounds do not settle, and
   /// returns the number of groups that such rows may have to visit.
   Index loosen_bounds() {
@@ -132,12 +88,8 @@ class Screener {
     const Index n_groups = centers_.n_groups();
     for (Index i = 0; i < block_.rows; i += kPanelRows) {
       const Index count = std::min(kPanelRows, block_.rows - i);
-      const Ints labels = load_first(kInts, block_.labels + i, count);
-      const Floats upper =
-          (load(block_.upper + i) + hn::GatherIndex(kFloats, centers_.drift, labels)) *
-          broadcast(kRoundUp);
-      store(upper, block_.upper + i);
-      store(upper * upper * broadcast(kRoundUp), shortlist_.limit + i);
+      const Ints labels = loosen_upper(block_, i, centers_, shortlist_);
+      const Floats upper = load(block_.upper + i);
       IntMask unsettled = hn::FirstN(kInts, 0);
       for (Index g = 0; g < n_groups; ++g) {
         float* at = block_.lower + g * block_.capacity + i;
@@ -182,7 +134,7 @@ class Screener {
         const Index first = at + p * kPanelRows;
         gather_codes(scratch_.rows + first, scratch_.panels + p * kPanelRows);
         panels[p] = Panel(scratch_.rows + first, count - first);
-        terms[p] = row_terms(panels[p]);
+        terms[p] = row_terms(panels[p], block_.codes, centers_, shortlist_);
       }
       for (Index r = 0; r < kTileRows; ++r) {
         upcoming_[r] = block_.codes.values + scratch_.rows[at + kTileRows + r] * stride_;
@@ -194,6 +146,10 @@ class Screener {
         bound_group(slots, terms, lowest);
         work_.pairs += kTileRows * slots.size();
         for (int p = 0; p < kTilePanels; ++p) {
+          if (block_.pairs.values != nullptr && at + p * kPanelRows < count) {
+            store_pair_bounds(block_.pairs, scratch_.rows[at + p * kPanelRows], slots,
+                              scratch_.lows + p * kPanelRows, kTileRows);
+          }
           const Floats rest = shortlist_members(panels[p], slots, lowest[p],
                                                 scratch_.lows + p * kPanelRows, terms[p]);
           panels[p].write(hn::Sqrt(hn::ZeroIfNegative(rest)) * broadcast(kRoundDown),
@@ -205,7 +161,6 @@ class Screener {
   }
 
   HWY_INLINE void gather_codes(const std::int32_t* rows, std::int32_t* panel) const {
-    const Ints to_unsigned = broadcast(static_cast<std::int32_t>(0x80808080U));
     for (Index w = 0; w < words_; w += kPanelRows) {
       const std::int32_t* codes = block_.codes.values + w;
       Floats square[kPanelRows];
@@ -216,23 +171,9 @@ class Screener {
       transpose<float>(square);
       COVEY_UNROLL
       for (Index c = 0; c < kPanelRows; ++c) {
-        const Ints word = hn::BitCast(kInts, square[c]);
-        store(kType == CodeType::int8 ? hn::Xor(word, to_unsigned) : word,
-              panel + (w + c) * kTileRows);
+        store(as_rows<kType>(hn::BitCast(kInts, square[c])), panel + (w + c) * kTileRows);
       }
     }
-  }
-
-  HWY_INLINE RowTerms row_terms(const Panel& panel) const {
-    const Floats step = panel.read(block_.codes.step);
-    const Floats squared_norm = panel.read(block_.codes.squared_norm);
-    const Floats residual = panel.read(block_.codes.residual);
-    const float share = rounding_share(centers_.cols);
-    const Floats rounding = hn::MulAdd(squared_norm, broadcast(share), broadcast(kUnderflow));
-    const Floats spread = hn::MulAdd(hn::Sqrt(squared_norm + rounding) + residual,
-                                     broadcast(centers_.relative_residual), residual);
-    return {step + step, squared_norm - rounding, spread * broadcast(2 * kRoundUp), rounding,
-            panel.read(shortlist_.limit)};
   }
 
   /// With kPrefetch it also asks for the next rows, so that memory and arithmetic overlap.
@@ -247,7 +188,7 @@ class Screener {
     for (int c = 0; c < kCount; ++c) {
       COVEY_UNROLL
       for (int p = 0; p < kTilePanels; ++p) {
-        sums[c][p] = broadcast(kType == CodeType::int8 ? centers_.bias[slot + c] : 0);
+        sums[c][p] = broadcast(dot_bias<kType>(centers_.bias[slot + c]));
       }
     }
     const std::int32_t* rows = scratch_.panels;
@@ -370,11 +311,14 @@ class Screener {
 
 }  // namespace
 
-bool has_int8_dot_product() { return HWY_TARGET == HWY_AVX3_DL; }
+Int8Dot int8_dot() {
+  if (HWY_TARGET == HWY_AVX3_DL) return Int8Dot::fast;
+  return HWY_TARGET <= HWY_AVX2 ? Int8Dot::as_int16 : Int8Dot::none;
+}
 
 ScreenWork screen(const ScreenBlock& block, const ScreenCenters& centers, ScreenScratch scratch,
                   Shortlist& shortlist) {
-#if HWY_TARGET == HWY_AVX3_DL
+#if HWY_TARGET <= HWY_AVX2
   if (centers.type == CodeType::int8) {
     return Screener<CodeType::int8>(block, centers, scratch, shortlist).run();
   }
@@ -388,7 +332,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace covey::kernels {
 
-bool has_int8_dot_product() { return COVEY_DISPATCH(has_int8_dot_product)(); }
+Int8Dot int8_dot() { return COVEY_DISPATCH(int8_dot)(); }
 
 ScreenWork screen(const ScreenBlock& block, const ScreenCenters& centers, ScreenScratch scratch,
                   Shortlist& shortlist) {

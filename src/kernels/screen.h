@@ -2,6 +2,8 @@
 // left for each row is a shortlist that surely holds its nearest centre.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "kernels/quantize.h"
@@ -40,6 +42,29 @@ struct ScreenCenters {
   Index n_groups() const { return divide_up(n_slots, group_size); }
 };
 
+/// A dot product outside a register tile costs as much as this many inside.
+constexpr Index kLonePairCost = 4;
+
+/// For each row of a block and each centre, at most their distance. Slots must equal labels, and
+/// the stride of the codes must be whole cache lines.
+struct PairBounds {
+  using Bound = std::uint16_t;
+  static constexpr float kLargest = 0xFFFF;
+
+  Bound* values = nullptr;
+  Index n_slots = 0;
+  float units = 0;  ///< in a distance of 1
+
+  Bound& operator()(Index row, Index slot) const {
+    const Index within = row % kScreenTileRows;
+    return values[(row - within) * n_slots + slot * kScreenTileRows + within];
+  }
+  Bound of_square(float low) const {
+    return static_cast<Bound>(
+        std::min(std::sqrt(std::max(low, 0.0F)) * (units * kRoundDown), kLargest));
+  }
+};
+
 struct ScreenBlock {
   Index rows;
   Index capacity;  ///< the length of each array; a multiple of kScreenTileRows
@@ -49,6 +74,7 @@ struct ScreenBlock {
   /// For each group, at most the distance to any member that is not the row's centre. On return it
   /// leaves out the shortlisted members too.
   float* lower;
+  PairBounds pairs{};  ///< if it has values, they take the place of `lower`
 };
 
 struct Shortlist {
@@ -61,10 +87,13 @@ struct Shortlist {
 };
 
 struct ScreenScratch {
-  std::int32_t* panels;  ///< kScreenTileRows x (words + 16)
+  std::int32_t* panels;  ///< kScreenTileRows x (stride + 16)
   float* lows;           ///< kScreenTileRows x group_size
   std::int32_t* rows;    ///< capacity + 2 kScreenTileRows
   std::int32_t* groups;  ///< capacity
+  // With pair bounds:
+  std::int32_t* pairs;        ///< kScreenTileRows x (n_slots + 1)
+  PairBounds::Bound* drifts;  ///< n_slots
 };
 
 struct ScreenWork {
@@ -73,9 +102,9 @@ struct ScreenWork {
   bool overflowed = false;
 };
 
-/// Whether the active instruction set multiplies int8 faster than int16. Without that, `screen`
-/// takes only int16.
-bool has_int8_dot_product();
+/// How fast the active instruction set multiplies int8. With `none`, `screen` takes only int16.
+enum class Int8Dot { none, as_int16, fast };
+Int8Dot int8_dot();
 
 /// A row that gets no entry in the shortlist keeps its label.
 ScreenWork screen(const ScreenBlock& block, const ScreenCenters& centers, ScreenScratch scratch,

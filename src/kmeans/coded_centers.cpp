@@ -48,12 +48,13 @@ void order_by_neighborhood(const Centers& centers, std::span<Index> labels, Inde
 }  // namespace
 
 CodedCenters::CodedCenters(kernels::CodeType type, std::vector<double> origin, double scale,
-                           Index max_groups, bool repeated)
+                           Index max_groups, bool repeated, bool by_neighborhood)
     : type_(type),
       origin_(std::move(origin)),
       scale_(scale),
       max_groups_(max_groups),
-      repeated_(repeated) {}
+      repeated_(repeated),
+      by_neighborhood_(by_neighborhood) {}
 
 void CodedCenters::regroup(const Centers& centers) {
   const Index k = centers.rows();
@@ -61,14 +62,12 @@ void CodedCenters::regroup(const Centers& centers) {
   group_size_ = round_up(divide_up(k, max_groups_), 2 * kernels::kSlotMultiple);
   label_in_slot_.resize(k);
   std::iota(label_in_slot_.begin(), label_in_slot_.end(), 0);
-  // Without bounds to carry over, any grouping will do.
-  if (repeated_) order_by_neighborhood(centers, label_in_slot_, group_size_);
+  if (by_neighborhood_) order_by_neighborhood(centers, label_in_slot_, group_size_);
   group_of_.resize(k);
   for (Index slot = 0; slot < k; ++slot) group_of_[label_in_slot_[slot]] = slot / group_size_;
 
   const Index stride = Codes::stride(type_, centers.cols());
-  codes_ = Buffer<std::int32_t>(n_slots * stride + 16);
-  std::fill(codes_.begin() + k * stride, codes_.end(), 0);
+  codes_ = Buffer<std::int32_t>(n_slots * stride + 16, 0);
   framed_ = AlignedMatrix<float>(k, round_up(centers.cols(), 16));
   bias_.assign(n_slots, 0);
   for (auto* values : {&step_, &squared_norm_, &residual_, &reach_, &drift_}) {

@@ -12,8 +12,9 @@ namespace covey::kmeans {
 class CodedCenters {
  public:
   /// `origin` and `scale` are the frame of the rows. Unless `repeated`, there is only one update.
+  /// Unless `by_neighborhood`, a centre's slot is its label.
   CodedCenters(kernels::CodeType type, std::vector<double> origin, double scale, Index max_groups,
-               bool repeated);
+               bool repeated, bool by_neighborhood);
 
   /// Returns false if a centre is too far from the frame's origin to be coded.
   bool update(const Centers& centers, const Executor& executor);
@@ -35,6 +36,7 @@ class CodedCenters {
   double scale_;
   Index max_groups_;
   bool repeated_;
+  bool by_neighborhood_;
   Index group_size_ = 0;
   bool continues_ = false;
   float relative_residual_ = 0;

@@ -32,8 +32,16 @@ Index choose_block_rows(Index rows, Index stride, Index n_groups, bool repeated)
   return round_up(std::clamp<Index>(rows / 16, 64, most), kScreenTileRows);
 }
 
-Index choose_groups(CodeType type, Index cols, Index k, Index bytes_per_row, bool repeated) {
-  if (!repeated) return divide_up(k, 128);  // so that a group's bounds stay in the first cache
+/// Bounds reach to eight times a typical row's length, and the largest stands for any more.
+float pair_units(const kernels::ScreenBlock& block) {
+  std::vector<float> squares(block.codes.squared_norm, block.codes.squared_norm + block.rows);
+  const auto typical = squares.begin() + block.rows * 7 / 8;
+  std::ranges::nth_element(squares, typical);
+  return kernels::PairBounds::kLargest / std::max(8 * std::sqrt(*typical), 0x1p-40F);
+}
+
+Index choose_groups(CodeType type, Index cols, Index k, Index bytes_per_row, bool bounded) {
+  if (!bounded) return divide_up(k, 128);  // so that a group's bounds stay in the first cache
   // A visit to a group has to be worth its overhead, and the bounds must fit beside the codes.
   const double group_size = 2.5 * cost::screen_visit(type, cols) / cost::screen_pair(type, cols);
   const Index spare_floats = (bytes_per_row - 4 * Codes::stride(type, cols)) / 8;
@@ -50,11 +58,13 @@ ScreenSearch<T>::ScreenSearch(const DenseSource<T>& source, CodeType type, Index
       executor_(executor),
       type_(type),
       repeated_(repeated),
-      n_groups_(choose_groups(type, source.cols(), k, source.cols() * sizeof(T), repeated)),
+      by_pairs_(repeated && pairs_pay(type, source.cols(), k, source.cols() * sizeof(T))),
+      n_groups_(
+          choose_groups(type, source.cols(), k, source.cols() * sizeof(T), repeated && !by_pairs_)),
       block_rows_(choose_block_rows(source.size(), Codes::stride(type, source.cols()), n_groups_,
                                     repeated)),
       centers_(type, {source.frame().origin, source.frame().origin + source.cols()},
-               source.frame().scale, n_groups_, repeated),
+               source.frame().scale, n_groups_, repeated, repeated && !by_pairs_),
       scratch_(executor) {
   if (repeated) storage_ = allocate(divide_up(source.size(), block_rows_));
 }
@@ -86,11 +96,13 @@ void ScreenSearch<T>::size_scratch(Scratch& scratch) const {
   const Index entries = block_rows_ * (8 + centers.n_slots / 8);
   if (std::exchange(scratch.n_slots, centers.n_slots) == centers.n_slots) return;
   if (!repeated_) scratch.storage = allocate(1);
-  const Index panel_words = kScreenTileRows * (Codes::words(type_, source_.cols()) + 16);
+  const Index panel_words = kScreenTileRows * (Codes::stride(type_, source_.cols()) + 16);
+  const Index pairs = by_pairs_ ? kScreenTileRows * (centers.n_slots + 1) : 0;
+  if (by_pairs_) scratch.drifts = Buffer<kernels::PairBounds::Bound>(centers.n_slots);
   const Index lows = kScreenTileRows * (centers.group_size + 8);
   scratch.floats = Buffer<float>(lows + block_rows_ + entries + 16 + source_.cols() + 16);
-  scratch.integers = Buffer<std::int32_t>(panel_words + 4 * block_rows_ + 2 * kScreenTileRows +
-                                          2 * (entries + 16));
+  scratch.integers = Buffer<std::int32_t>(panel_words + pairs + 4 * block_rows_ +
+                                          2 * kScreenTileRows + 2 * (entries + 16));
   float* next_float = scratch.floats.data();
   std::int32_t* next_integer = scratch.integers.data();
   const auto floats = [&](Index count) { return std::exchange(next_float, next_float + count); };
@@ -100,7 +112,9 @@ void ScreenSearch<T>::size_scratch(Scratch& scratch) const {
   scratch.screen = {.panels = integers(panel_words),
                     .lows = floats(lows),
                     .rows = integers(block_rows_ + 2 * kScreenTileRows),
-                    .groups = integers(block_rows_)};
+                    .groups = integers(block_rows_),
+                    .pairs = integers(pairs),
+                    .drifts = scratch.drifts.data()};
   scratch.survivors = integers(block_rows_);
   scratch.winners = integers(block_rows_);
   scratch.shortlist = {.size = 0,
@@ -113,10 +127,27 @@ void ScreenSearch<T>::size_scratch(Scratch& scratch) const {
 }
 
 template <class T>
+void ScreenSearch<T>::size_pair_bounds(Index n_slots) {
+  const Index cols = source_.cols();
+  // Refinement adds centres, and may add too many for a while.
+  const bool fit =
+      by_pairs_ && pairs_pay(type_, cols, n_slots - kernels::kSlotMultiple + 1, cols * sizeof(T));
+  const Index size = fit ? round_up(source_.size(), block_rows_) * n_slots : 0;
+  if (fit && size <= pair_bounds_.size()) return;
+  pair_bounds_ = {};
+  if (fit) pair_bounds_ = Buffer<kernels::PairBounds::Bound>(size);
+  pair_units_.resize(divide_up(source_.size(), block_rows_));
+}
+
+template <class T>
 Index ScreenSearch<T>::settle(const kernels::ScreenBlock& block, Index first_row,
                               const Centers& centers, Scratch& scratch) const {
   const kernels::Shortlist list = scratch.shortlist;
   const auto rule_out = [&](Index row, Label label, float low) {
+    if (block.pairs.values != nullptr) {
+      block.pairs(row, label) = block.pairs.of_square(low);
+      return;
+    }
     float& lower = block.lower[centers_.group_of(label) * block_rows_ + row];
     lower = std::min(lower, std::sqrt(std::max(low, 0.0F)) * kRoundDown);
   };
@@ -186,6 +217,7 @@ SearchOutcome ScreenSearch<T>::assign(const Centers& centers, Label* labels, Mov
   if (!centers_.update(centers, executor_)) return {};
   const kernels::ScreenCenters coded_centers = centers_.view();
   const bool bounds_hold = centers_.continues() && log != nullptr;
+  size_pair_bounds(coded_centers.n_slots);
   std::atomic<bool> failed = false;
   std::atomic<Index> pairs = 0, visits = 0, exact_pairs = 0;
 
@@ -206,6 +238,11 @@ SearchOutcome ScreenSearch<T>::assign(const Centers& centers, Label* labels, Mov
         failed = true;
         return;
       }
+    }
+    if (by_pairs_ && !rows_coded_) pair_units_[range.begin / block_rows_] = pair_units(block);
+    if (pair_bounds_.size() > 0) {
+      block.pairs = {&pair_bounds_[range.begin * coded_centers.n_slots], coded_centers.n_slots,
+                     pair_units_[range.begin / block_rows_]};
     }
     const kernels::ScreenWork work =
         kernels::screen(block, coded_centers, scratch.screen, scratch.shortlist);

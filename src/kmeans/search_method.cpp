@@ -36,9 +36,13 @@ double screen_cost(CodeType type, SearchShape shape) {
   constexpr Index kMaxInt8Cols = 100'000;  // beyond this the sums could overflow
   constexpr Index kWide = 128;
   const bool int8 = type == CodeType::int8;
-  const bool applies =
-      int8 ? kernels::has_int8_dot_product() && cols >= kMinInt8Cols && cols <= kMaxInt8Cols
-           : cols >= kMinInt16Cols && cols <= kernels::Codes::kMaxCols;
+  // Even where they multiply no faster, short codes leave room for a bound on each pair.
+  const bool int8_gains =
+      kernels::int8_dot() == kernels::Int8Dot::fast ||
+      (kernels::int8_dot() == kernels::Int8Dot::as_int16 && passes > 1 &&
+       pairs_pay(type, cols, k, 4 * cols) && !pairs_pay(CodeType::int16, cols, k, 4 * cols));
+  const bool applies = int8 ? int8_gains && cols >= kMinInt8Cols && cols <= kMaxInt8Cols
+                            : cols >= kMinInt16Cols && cols <= kernels::Codes::kMaxCols;
   if (!applies) return HUGE_VAL;
   // Bounds save more in each later pass, and more on wide rows, which they save reading.
   const double full_passes =
@@ -64,6 +68,11 @@ SearchMethod choose_method(SearchShape shape, SearchMethod failed) {
     if (choice.second < best.second) best = choice;
   }
   return best.first;
+}
+
+bool pairs_pay(CodeType type, Index cols, Index k, Index bytes_per_row) {
+  const Index stride = kernels::Codes::stride(type, cols);
+  return stride >= 128 && k >= 64 && 4 * stride + 2 * k + k / 32 <= bytes_per_row;
 }
 
 bool sorting_pays(SearchShape shape) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/quantize.h"
 #include "kmeans/rows.h"
 
 namespace covey::kmeans {
@@ -27,6 +28,10 @@ struct SearchOutcome {
 /// The cheapest method by the cost model. Once a method has `failed`, only finer ones are weighed:
 /// they go from the int8 screen through the grid and the int16 screen to float32 panels.
 SearchMethod choose_method(SearchShape shape, SearchMethod failed = SearchMethod::automatic);
+
+/// Whether a bound for each pair of a row and a centre fits beside the codes, and repays its
+/// upkeep.
+bool pairs_pay(kernels::CodeType type, Index cols, Index k, Index bytes_per_row);
 
 /// Whether panels with bounding boxes would repay sorting the rows.
 bool sorting_pays(SearchShape shape);

@@ -92,7 +92,8 @@ struct Shape {
 template <class T>
 void check_method(SearchMethod method, std::initializer_list<Shape> shapes) {
   testing::on_every_instruction_set([&] {
-    if (method == SearchMethod::int8_screen && !kernels::has_int8_dot_product()) return;
+    if (method == SearchMethod::int8_screen && kernels::int8_dot() == kernels::Int8Dot::none)
+      return;
     const Executor executor({2});
     Random random(7);
     for (const auto [n, cols, k] : shapes) {
@@ -138,7 +139,8 @@ TEST(Search, TheGridCopesWithCentersOutsideIt) {
 }
 
 TEST(Search, Screens) {
-  const auto shapes = {Shape{5, 1, 2}, {600, 9, 5}, {900, 33, 150}, {333, 201, 70}};
+  // The last has a bound for each pair, until a third of its centres go.
+  const auto shapes = {Shape{5, 1, 2}, {600, 9, 5}, {900, 33, 150}, {333, 201, 70}, {301, 515, 66}};
   for (const SearchMethod method : {SearchMethod::int16_screen, SearchMethod::int8_screen}) {
     check_method<float>(method, shapes);
     check_method<double>(method, shapes);
@@ -177,7 +179,8 @@ TEST(Search, SparseRows) {
   testing::on_every_instruction_set([] {
     const Executor executor({2});
     Random random(5);
-    for (const Kind kind : {Kind::blobs, Kind::grid, Kind::offset, Kind::outliers, Kind::huge, Kind::tiny}) {
+    for (const Kind kind :
+         {Kind::blobs, Kind::grid, Kind::offset, Kind::outliers, Kind::huge, Kind::tiny}) {
       SCOPED_TRACE(static_cast<int>(kind));
       Matrix<double> data = make_data<double>(kind, 400, 37, random);
       for (Index at = 0; at < data.size() && kind != Kind::offset; ++at) {
