@@ -243,7 +243,7 @@ double memory_mb(std::string_view field) {
   return kilobytes / 1024;
 }
 
-/// Follows measure.py, except that the first run, which starts the threads, is never the only one.
+/// Follows measure.py.
 Json measure(const Run& run, double patience) {
   constexpr int kMinRepeats = 3;
   constexpr int kMaxRepeats = 500;

@@ -26,10 +26,11 @@ MARK = "result "
 
 
 def repeat(run: Callable[[], Any], first_seconds: float, patience: float) -> float:
-    """The best time, of a first run and as many more as ``Case.patience`` allows."""
+    """The best time, of two runs and as many more as ``Case.patience`` allows."""
     best = total = first_seconds
     for count in range(1, MAX_REPEATS):
-        if total >= (patience if count < MIN_REPEATS else patience / 20):
+        # The first run alone would also time how the system happens to supply fresh memory.
+        if count > 1 and total >= (patience if count < MIN_REPEATS else patience / 20):
             break
         seconds = timed(run)[0]
         best, total = min(best, seconds), total + seconds
