@@ -60,7 +60,7 @@ EmOptions stopping_for(const HmmOptions& options, double weighted_rows) {
 
 HmmFit conclude(EmRun<Iterate> run, const Outline& outline, const HmmOptions& options,
                 double weighted_rows, Index starts, const Executor& executor) {
-  auto& [model, statistics] = run.model;
+  auto& [model, statistics, climb] = run.model;
   const double weight = options.max_iter > 0 ? weighted_rows : 0;
   if (weight > 0) statistics *= 1 / weight;
   HmmSummary summary;

@@ -1,6 +1,7 @@
 // What fits share, whether or not their rows are at hand.
 #pragma once
 
+#include "em/quasi_newton.h"
 #include "em/race.h"
 #include "hmm/outline.h"
 
@@ -9,6 +10,7 @@ namespace covey::hmm {
 struct Iterate {
   HmmModel model;
   HmmStatistics statistics{};  ///< from which the model was estimated
+  QuasiNewton climb{};
 };
 
 /// The rows, each times its sequence's weight.

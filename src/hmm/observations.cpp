@@ -177,8 +177,8 @@ void copy_rows(const Sequences& data, Range rows, double* to) {
 
 Compacted::Compacted(const HmmEmission& emission, const Sequences& data, const Executor& executor)
     : sequences_(data) {
-  // Fewer rows stay in the cache anyway, and a copy of more would take too much memory.
-  constexpr Range kWorthwhileRows{1 << 17, 1 << 26};
+  // Fewer rows cost little anyway, and a copy of more would take too much memory.
+  constexpr Range kWorthwhileRows{1 << 10, 1 << 26};
   const bool bytes = data.observations.visit([](auto view) { return sizeof(*view.data()) == 1; });
   if (bytes || !reads_symbols(emission, data) || data.rows() < kWorthwhileRows.begin ||
       data.rows() > kWorthwhileRows.end) {

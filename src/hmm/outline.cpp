@@ -250,15 +250,18 @@ void keep_support(HmmModel& model, const HmmModel& outline, const HmmUpdate& upd
       [](auto&) {});
 }
 
+bool states_are_alike(const Outline& outline, const Sequences& data, const HmmOptions& options) {
+  return !outline.has_start && !outline.has_transitions && !outline.has_emission &&
+         !outline.has_covariances && !outline.has_mixture_weights &&
+         outline.model.chain.end.empty() && data.states.empty() && !options.topology.back &&
+         !options.topology.ahead &&
+         priors_treat_states_alike(outline.update, outline.model.n_states());
+}
+
 bool order_states(HmmModel& model, const Outline& outline, const Sequences& data,
                   const HmmOptions& options) {
+  if (!states_are_alike(outline, data, options)) return false;
   const Index k = model.n_states();
-  if (outline.has_start || outline.has_transitions || outline.has_emission ||
-      outline.has_covariances || outline.has_mixture_weights || !model.chain.end.empty() ||
-      !data.states.empty() || options.topology.back || options.topology.ahead ||
-      !priors_treat_states_alike(outline.update, k)) {
-    return false;
-  }
   // Symbols and outcomes go by their mean index.
   const bool shares = std::holds_alternative<CategoricalEmission>(model.emission) ||
                       std::holds_alternative<MultinomialEmission>(model.emission);

@@ -30,8 +30,10 @@ Outline complete_outline(const HmmModel& given, const Sequences& data, const Hmm
 /// that was fitted on some rows then does not rule out the others.
 void keep_support(HmmModel& model, const HmmModel& outline, const HmmUpdate& update, double least);
 
-/// Puts the states in the order of their mean observations, if nothing else tells them apart.
-/// Returns whether any moved.
+/// Whether nothing that was given tells the states apart.
+bool states_are_alike(const Outline& outline, const Sequences& data, const HmmOptions& options);
+
+/// Puts states that are alike in the order of their mean observations. Returns whether any moved.
 bool order_states(HmmModel& model, const Outline& outline, const Sequences& data,
                   const HmmOptions& options);
 

@@ -96,26 +96,27 @@ Starts::Starts(const Outline& outline, const Subsample& sample, const HmmOptions
 }
 
 // Gaussian states may differ in spread alone, so their windows also carry the mean deviations.
-std::vector<Label> Starts::cluster_windows(Index width, bool with_care, Random& random) const {
-  const Index rows = features_.rows();
-  const Index d = features_.cols();
-  width = std::clamp<Index>(rows / (8 * states_), 1, width);
+std::vector<Label> Starts::cluster_windows(const Matrix<float>& features, Index k, Index width,
+                                           bool with_care, Random& random) const {
+  const Index rows = features.rows();
+  const Index d = features.cols();
+  width = std::clamp<Index>(rows / (8 * k), 1, width);
   const bool spreads = width > 1 && !outline_.update.emission.gaussian.min_variance.empty();
   Matrix<float> windows(divide_up(rows, width), spreads ? 2 * d : d);
   for (Index w = 0; w < windows.rows(); ++w) {
     const Range own{w * width, std::min(rows, (w + 1) * width)};
     for (Index i = own.begin; i < own.end; ++i) {
-      for (Index c = 0; c < d; ++c) windows(w, c) += features_(i, c) / own.size();
+      for (Index c = 0; c < d; ++c) windows(w, c) += features(i, c) / own.size();
     }
     for (Index i = own.begin; spreads && i < own.end; ++i) {
       for (Index c = 0; c < d; ++c) {
-        windows(w, d + c) += 2 * std::abs(features_(i, c) - windows(w, c)) / own.size();
+        windows(w, d + c) += 2 * std::abs(features(i, c) - windows(w, c)) / own.size();
       }
     }
   }
   // Neighbours in a band should be neighbours in value.
   const std::vector<Label> labels =
-      cluster(windows, states_, with_care, options_.topology.back.has_value(), random);
+      cluster(windows, k, with_care, options_.topology.back.has_value(), random);
   std::vector<Label> states(rows);
   for (Index i = 0; i < rows; ++i) states[i] = labels[i / width];
   return states;
@@ -176,7 +177,7 @@ Starts::Guess Starts::guess(Index i, Random& random) const {
   } else if (width == 0) {
     guess = {scatter_symbols(random), false};
   } else {
-    guess = {cluster_windows(width, i < 2, random)};
+    guess = {cluster_windows(features_, states_, width, i < 2, random)};
   }
   defer_to_known(guess.states);
   return guess;
@@ -201,9 +202,10 @@ std::vector<Label> Starts::split_states(std::span<const Label> states, Index n_m
 }
 
 // Every state also gets a little of every row, so that none is empty, collapsed or too sure.
-void Starts::estimate_emission(HmmEmission& emission, std::span<const Label> labels) const {
+void Starts::estimate_emission(HmmEmission& emission, std::span<const Label> labels,
+                               double blur) const {
   const Index k = n_states(emission);
-  const double everywhere = symbols_ ? 0.1 / k : 0.1 / std::ssize(labels);
+  const double everywhere = blur / (symbols_ ? k : std::ssize(labels));
   const auto weigh = [&](Index row, double* weights) {
     std::fill_n(weights, k, everywhere);
     if (labels[row] >= 0) weights[labels[row]] += 1;
@@ -235,18 +237,43 @@ void Starts::estimate_chain(MarkovChain& chain, const Guess& guess, Random& rand
 
 HmmModel Starts::operator()(Index i) const {
   Random random(options_.seed, i);
-  HmmModel model = outline_.model;
-  const Guess guessed = outline_.has_emission ? Guess{{}, false} : guess(i, random);
-  if (!outline_.has_transitions && (i > 0 || !outline_.has_emission)) {
-    estimate_chain(model.chain, guessed, random);
+  if (!outline_.has_emission) return estimate(guess(i, random), true, random);
+  return estimate({{}, false}, i > 0, random);
+}
+
+HmmModel Starts::split(std::vector<Label> states, Label whole, Label spare, Index draw) const {
+  Random random(options_.seed, ~static_cast<std::uint64_t>(draw));
+  std::vector<Index> members;
+  Index visits = 0;
+  for (Index i = 0; i < std::ssize(states); ++i) {
+    if (states[i] != whole) continue;
+    visits += i == 0 || states[i - 1] != whole;
+    members.push_back(i);
   }
+  // These states come from a fit, so they deserve more trust than a guess.
+  const auto start = [&] {
+    return estimate({.states = std::move(states), .blur = 1e-3}, true, random);
+  };
+  if (members.empty()) return start();
+  // If the state is really two, a window should seldom span both.
+  const Index width = std::clamp<Index>(std::ssize(members) / (8 * visits), 1, 256);
+  const std::vector<Label> sides =
+      cluster_windows(take_rows(features_.view(), members), 2, width, false, random);
+  for (std::size_t m = 0; m < members.size(); ++m) states[members[m]] = sides[m] ? spare : whole;
+  return start();
+}
+
+HmmModel Starts::estimate(const Guess& guessed, bool with_chain, Random& random) const {
+  HmmModel model = outline_.model;
+  if (with_chain && !outline_.has_transitions) estimate_chain(model.chain, guessed, random);
   if (!outline_.has_emission) {
     if (auto* mixture = std::get_if<GaussianMixtureEmission>(&model.emission)) {
       HmmEmission components = mixture->components;
-      estimate_emission(components, split_states(guessed.states, mixture->weights.cols(), random));
+      estimate_emission(components, split_states(guessed.states, mixture->weights.cols(), random),
+                        guessed.blur);
       mixture->components = std::get<GaussianEmission>(components);
     } else {
-      estimate_emission(model.emission, guessed.states);
+      estimate_emission(model.emission, guessed.states, guessed.blur);
     }
   }
   HmmUpdate estimated{{false, false, outline_.update.chain.stationary_start}};

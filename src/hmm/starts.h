@@ -18,20 +18,25 @@ class Starts {
 
   /// The i-th start, on any thread.
   HmmModel operator()(Index i) const;
+  /// A start from the rows' `states`, in which `spare` takes over some of the rows of `whole`.
+  HmmModel split(std::vector<Label> states, Label whole, Label spare, Index draw) const;
 
  private:
   struct Guess {
     std::vector<Label> states;  ///< of each row, or -1
     bool in_order = true;       ///< whether it says anything about the transitions
+    double blur = 0.1;          ///< how much of every row goes to every state
   };
 
   Guess guess(Index i, Random& random) const;
-  std::vector<Label> cluster_windows(Index width, bool with_care, Random& random) const;
+  std::vector<Label> cluster_windows(const Matrix<float>& features, Index k, Index width,
+                                     bool with_care, Random& random) const;
   std::vector<Label> cut_sequences(bool evenly, Random& random) const;
   std::vector<Label> scatter_symbols(Random& random) const;
   std::vector<Label> split_states(std::span<const Label> states, Index n_mix, Random& random) const;
   void defer_to_known(std::vector<Label>& states) const;
-  void estimate_emission(HmmEmission& emission, std::span<const Label> labels) const;
+  HmmModel estimate(const Guess& guessed, bool with_chain, Random& random) const;
+  void estimate_emission(HmmEmission& emission, std::span<const Label> labels, double blur) const;
   void estimate_chain(MarkovChain& chain, const Guess& guess, Random& random) const;
 
   const Outline& outline_;

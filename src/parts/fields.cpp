@@ -105,8 +105,7 @@ void fields(Archive& archive, HmmStatistics& value) {
 }
 
 void fields(Archive& archive, hmm::Iterate& value) {
-  auto& [model, statistics] = value;
-  archive(model, statistics);
+  archive(value.model, value.statistics);  // a fit in parts makes no leaps
 }
 
 void fields(Archive& archive, PartsScore& value) {

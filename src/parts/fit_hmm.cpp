@@ -83,7 +83,7 @@ HmmFit fit_hmm(const HmmModel& outline, Parts& data, const HmmOptions& options,
     return session.iterate_em(state, hmm::stopping_for(options, weight), step,
                               [](const EmMonitor&) { return false; });
   });
-  auto& [model, statistics] = run.model;
+  auto& [model, statistics, climb] = run.model;
   if (hmm::order_states(model, complete, sample.sequences(), options) && options.max_iter > 0) {
     statistics = collect(model).statistics;
   }

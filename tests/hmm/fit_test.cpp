@@ -1,3 +1,4 @@
+#include "hmm/coordinates.h"
 #include "hmm/reference.h"
 
 namespace covey::testing {
@@ -19,6 +20,8 @@ std::vector<std::pair<HmmEmission, HmmEmission>> truths_and_outlines() {
       {GaussianEmission{diag, means, Matrix<double>(3, 2, 1.0)}, GaussianEmission{diag, {}, {}}},
       {GaussianEmission{tied, means, Matrix<double>(1, 4, {1, .5, .5, 1})},
        GaussianEmission{tied, {}, {}}},
+      {GaussianEmission{spherical, means, Matrix<double>(3, 1, 1.0)},
+       GaussianEmission{spherical, {}, {}}},
       {GaussianMixtureEmission{Matrix<double>(3, 2, 0.5), {tied, pairs, Matrix<double>(3, 1, 1.0)}},
        GaussianMixtureEmission{{}, {tied, {}, {}}}},
   };
@@ -46,6 +49,70 @@ TEST(Fit, RecoversEveryKindOfModel) {
     expect_close(expected_observations(fit.model.emission).values(),
                  expected_observations(truth).values(), 0.15, "mean ");
   }
+}
+
+TEST(Leaps, FollowTheGradientOfTheLikelihood) {
+  Random random(1);
+  for (const auto& [emission, outline] : truths_and_outlines()) {
+    SCOPED_TRACE(emission.index());
+    const Matrix<double> rows = sample({kChain, emission}, 20'000, random).observations;
+    std::vector<double> position = hmm::position_of({kChain, emission}, {});
+    position[4] *= -1.1;  // a root may have either sign, and a row any length
+    HmmModel model{kChain, emission};
+    const auto likelihood_at = [&](const std::vector<double>& point) {
+      hmm::move_to(model, point, {});
+      return log_likelihood(model, {rows});
+    };
+    const double objective = likelihood_at(position);
+    const HmmStatistics statistics = collect(model, {rows}).statistics;
+    update(model, statistics);
+    const double after_step = log_likelihood(model, {rows});
+    const Bearing bearing = hmm::bearing_at(position, objective, model, statistics, 1, {});
+    const auto along_step = [&](double share, std::size_t first, std::size_t end) {
+      std::vector<double> point = position;
+      for (std::size_t i = first; i < end; ++i) point[i] += share * bearing.step[i];
+      return likelihood_at(point);
+    };
+    EXPECT_NEAR(along_step(1, 0, position.size()), after_step, 1e-7);
+    // The chain's 12 coordinates, then the emission's. A Gaussian's gradient is of first order.
+    for (const auto& [first, end] :
+         {std::pair<std::size_t, std::size_t>(0, 12), {12, position.size()}}) {
+      double slope = 0;
+      for (std::size_t i = first; i < end; ++i) slope += bearing.gradient[i] * bearing.step[i];
+      const double measured = (along_step(0.01, first, end) - along_step(-0.01, first, end)) / 0.02;
+      EXPECT_NEAR(slope, measured, (first == 0 ? 1e-3 : 0.05) * measured);
+    }
+  }
+}
+
+TEST(Leaps, ReachTheMaximumThatEmCrawlsTo) {
+  Random random(2);
+  const PoissonEmission overlapping{Matrix<double>(3, 1, {4, 5.5, 7})};
+  const Matrix<double> rows = sample({kChain, overlapping}, 3000, random).observations;
+  const HmmModel outline{.emission = PoissonEmission{}};
+  const HmmModel start = fit_hmm(outline, {rows}, {.n_states = 3, .max_iter = 0}).model;
+  const HmmFit plain = fit_hmm(start, {rows}, {.max_iter = 10'000});
+  const HmmFit leaping = fit_hmm(outline, {rows}, {.n_states = 3, .effort = 0});
+  ASSERT_TRUE(plain.summary.converged() && leaping.summary.converged());
+  expect_ascent(leaping.summary);
+  EXPECT_NEAR(log_likelihood(leaping.model, {rows}), log_likelihood(plain.model, {rows}), 2e-3);
+  EXPECT_LT(4 * leaping.summary.iterations, plain.summary.iterations);
+}
+
+TEST(Fit, FindsNarrowStatesBesideWideOnes) {
+  // K-means would rather cut the wide states than part the narrow ones.
+  constexpr Index kStates = 6;
+  const GaussianEmission emission{CovarianceType::diag,
+                                  Matrix<double>(kStates, 1, {-300, -3, -1, 1, 3, 300}),
+                                  Matrix<double>(kStates, 1, {3600, .04, .04, .04, .04, 3600})};
+  const HmmModel truth{
+      {std::vector(kStates, 1.0 / kStates), Matrix<double>(kStates, kStates, 1.0 / kStates)},
+      emission};
+  Random random(3);
+  const Matrix<double> rows = sample(truth, 3000, random).observations;
+  const HmmFit fit = fit_hmm({.emission = GaussianEmission{CovarianceType::diag, {}, {}}}, {rows},
+                             {.n_states = kStates});
+  EXPECT_GT(log_likelihood(fit.model, {rows}), log_likelihood(truth, {rows}));
 }
 
 TEST(Fit, AWeightIsSoManyCopies) {
