@@ -258,7 +258,7 @@ def is_too_large(X: Any) -> bool:
 def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=np.float64, order="C")
+    weights = np.asarray(unmasked(sample_weight), dtype=np.float64, order="C")
     if weights.ndim == 0:
         return np.full(n_rows, weights)
     if weights.shape != (n_rows,):

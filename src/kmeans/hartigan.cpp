@@ -85,24 +85,25 @@ void hartigan_moves(const Partition& partition, Centers& centers) {
   follow_rule(rows.center_rule(), centers);
 }
 
-double hartigan_split(Rows& rows, Centers& centers, int max_sweeps) {
-  std::vector<Label> labels(rows.size());
-  rows.assign(centers, labels.data(), nullptr);
-  const auto means = rows.moving_means(std::move(centers), {0, 0});
+HartiganSplit hartigan_split(Rows& rows, Index founder, int max_sweeps) {
+  const Index founders[] = {founder, founder};
+  const auto means = rows.moving_means(rows.copy_rows(founders), {0, 0});
   std::vector<Candidate> candidates;
-  for (Index i = 0; i < rows.size(); ++i) {
+  for (Index step = 1; step <= rows.size(); ++step) {
+    const Index i = (founder + step) % rows.size();
     if (rows.weight(i) == 0) continue;
-    means->add(i, rows.weight(i), labels[i]);
-    candidates.push_back({i, labels[i], 1 - labels[i]});
+    const Label home = i == founder ? 1 : 0;
+    means->add(i, rows.weight(i), home);
+    candidates.push_back({i, home, 1 - home});
   }
   sweep(rows, *means, 2, candidates, max_sweeps);
-  double sse = 0;
+  HartiganSplit split;
   for (const auto& [i, home, other] : candidates) {
-    sse += rows.weight(i) * means->distances(i, {home, other}).squares[0];
+    split.sse += rows.weight(i) * means->distances(i, {home, other}).squares[0];
   }
-  centers = std::move(*means).take();
-  follow_rule(rows.center_rule(), centers);
-  return sse;
+  split.centers = std::move(*means).take();
+  follow_rule(rows.center_rule(), split.centers);
+  return split;
 }
 
 }  // namespace covey::kmeans

@@ -9,8 +9,13 @@ namespace covey::kmeans {
 /// to the new means.
 void hartigan_moves(const Partition& partition, Centers& centers);
 
-/// Splits the rows by the nearer of two `centers`, and then moves single rows in up to `max_sweeps`
-/// sweeps. Sets `centers` to the means, and returns the SSE, which is only approximate.
-double hartigan_split(Rows& rows, Centers& centers, int max_sweeps);
+struct HartiganSplit {
+  Centers centers;
+  double sse = 0;  ///< only approximate
+};
+
+/// Makes row `founder` a cluster of its own beside all the others, and then moves single rows
+/// between the two, in up to `max_sweeps` sweeps.
+HartiganSplit hartigan_split(Rows& rows, Index founder, int max_sweeps);
 
 }  // namespace covey::kmeans

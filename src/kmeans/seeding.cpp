@@ -246,9 +246,13 @@ std::vector<Index> random_rows(const Rows& rows, Index count, Random& random) {
   return chosen;
 }
 
+std::vector<Index> seed_rows(Rows& rows, Index k, KMeansInit init, Random& random) {
+  return init == KMeansInit::random ? random_rows(rows, k, random)
+                                    : plus_plus_rows(rows, k, 0, random);
+}
+
 Centers seed_centers(Rows& rows, Index k, KMeansInit init, Random& random) {
-  Centers centers = rows.copy_rows(init == KMeansInit::random ? random_rows(rows, k, random)
-                                                              : plus_plus_rows(rows, k, 0, random));
+  Centers centers = rows.copy_rows(seed_rows(rows, k, init, random));
   if (!std::ranges::all_of(centers.values(), [](double x) { return std::isfinite(x); })) {
     rows.check_values();
   }

@@ -15,6 +15,8 @@ std::vector<Index> plus_plus_rows(Rows& rows, Index k, int n_trials, Random& ran
 /// Different rows, drawn in proportion to their weights.
 std::vector<Index> random_rows(const Rows& rows, Index count, Random& random);
 
+/// The rows that `init` picks, and a copy of them.
+std::vector<Index> seed_rows(Rows& rows, Index k, KMeansInit init, Random& random);
 Centers seed_centers(Rows& rows, Index k, KMeansInit init, Random& random);
 
 }  // namespace covey::kmeans

@@ -21,29 +21,25 @@ std::vector<Index> draw_sample(const Rows& rows, Random& random) {
   return chosen;
 }
 
-struct Start {
-  Centers centers;
-  double sse = 0;
-};
-
 /// Where each of Lloyd's iterations would spend its time on the centres, single moves spend none.
-Start start_by_moves(Rows& rows, const BisectingOptions& options, Random& random) {
+/// A cluster that grows from one row keeps rows of a kind together. The border between two seeds
+/// would cut through every kind, by the columns that are common to all.
+HartiganSplit split_by_moves(Rows& rows, const BisectingOptions& options, Random& random) {
   constexpr int kMostSweeps = 10;
-  Start start{seed_centers(rows, 2, options.init, random)};
-  start.sse = hartigan_split(rows, start.centers, std::min(kMostSweeps, options.max_iter));
-  return start;
+  const Index founder = seed_rows(rows, 2, options.init, random)[1];
+  return hartigan_split(rows, founder, std::min(kMostSweeps, options.max_iter));
 }
 
 /// For many rows, the better of two whole runs on a sample, where iterations are cheap.
 Centers find_start(Rows& rows, const BisectingOptions& options, Random& random) {
   std::vector<Index> chosen = draw_sample(rows, random);
   if (rows.are_mostly_zero()) {
-    if (chosen.empty()) return start_by_moves(rows, options, random).centers;
-    Start starts[2];
+    if (chosen.empty()) return split_by_moves(rows, options, random).centers;
+    HartiganSplit starts[2];
     const std::uint64_t seed = random.bits();
     rows.executor().for_each(2, [&](Index run) {
       Random stream(seed, run);
-      starts[run] = start_by_moves(*rows.subset(chosen, {}), options, stream);
+      starts[run] = split_by_moves(*rows.subset(chosen, {}), options, stream);
     });
     return std::move(starts[starts[1].sse < starts[0].sse ? 1 : 0].centers);
   }
