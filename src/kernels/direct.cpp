@@ -29,14 +29,15 @@ HWY_INLINE V fold(const V* vectors) {
   return vectors[0];
 }
 
-/// One vector of rows, from `first` on, against `kPoints` points.
+/// One vector of rows, from `first` on, against `kPoints` points. Bit r of `to_prefetch` asks for
+/// the row that will next take place r of a tile.
 template <int kPoints, class T>
 HWY_INLINE void direct_tile(RowSet<T> rows, Index first, Index last, MatrixView<T> points,
-                            const Label* chosen, T* table) {
+                            const Label* chosen, unsigned to_prefetch, T* table) {
   constexpr Index kRows = std::min<Index>(kLanes<T>, kRegisters / 8);
   constexpr Index kGroups = kLanes<T> / kRows;
   const Index cols = rows.cols;
-  const Index ahead = kRows * cols + 2048 / sizeof(T);
+  const Index ahead = kLanes<T> * cols + 1024 / sizeof(T);
   const T* point[kPoints];
   COVEY_UNROLL
   for (int p = 0; p < kPoints; ++p) point[p] = points.row(chosen[p]);
@@ -55,7 +56,7 @@ HWY_INLINE void direct_tile(RowSet<T> rows, Index first, Index last, MatrixView<
       COVEY_UNROLL
       for (Index r = 0; r < kRows; ++r) {
         values[r] = read(row[r] + j);
-        __builtin_prefetch(row[r] + j + ahead);
+        if ((to_prefetch >> r & 1) != 0) __builtin_prefetch(row[r] + j + ahead);
       }
       COVEY_UNROLL
       for (int p = 0; p < kPoints; ++p) {
@@ -86,10 +87,16 @@ HWY_INLINE void direct_tile(RowSet<T> rows, Index first, Index last, MatrixView<
 template <class T>
 void direct_distances(RowSet<T> rows, Range range, MatrixView<T> points,
                       std::span<const Label> chosen, T* table) {
+  constexpr int kMostPoints = 5;
+  // The tiles of points share the prefetching out, so that memory is busy all the time.
+  const Index n_tiles = divide_up(std::ssize(chosen), kMostPoints);
+  const unsigned share = n_tiles == 1 ? 0b1111 : n_tiles < 4 ? 0b0101 : 0b0001;
   for (Index i = 0; i < range.size(); i += kLanes<T>) {
-    for_tiles<5>(std::ssize(chosen), [&](auto size, Index p) HWY_ATTR {
-      direct_tile<size()>(rows, range.begin + i, range.end - 1, points, &chosen[p],
+    unsigned to_prefetch = share;
+    for_even_tiles<kMostPoints>(std::ssize(chosen), [&](auto size, Index p) HWY_ATTR {
+      direct_tile<size()>(rows, range.begin + i, range.end - 1, points, &chosen[p], to_prefetch,
                           table + p * kBlockRows + i);
+      to_prefetch <<= 1;
     });
   }
 }
@@ -136,6 +143,7 @@ template <class T>
 void pair_distances(RowSet<T> rows, std::span<const Index> chosen, MatrixView<double> centers,
                     const Label* firsts, double* to_first, double* to_next) {
   constexpr Index kStep = kLanes<double>;
+  constexpr Index kAhead = 1024;  // about as far as the caller's next block
   const Index cols = rows.cols;
   const Index whole = (cols - 1) / kStep * kStep;
   const Index count = std::ssize(chosen);
@@ -146,6 +154,7 @@ void pair_distances(RowSet<T> rows, std::span<const Index> chosen, MatrixView<do
       const Index at = std::min(i + r, count - 1);
       const T* row = rows.row(chosen[at]);
       const double* center = centers.row(firsts[at]);
+      __builtin_prefetch(row + whole + kAhead);
       const Vec<double> rest = load_as_double(row + whole, cols - whole);
       COVEY_UNROLL
       for (int side = 0; side < 2; ++side) {
@@ -153,6 +162,7 @@ void pair_distances(RowSet<T> rows, std::span<const Index> chosen, MatrixView<do
         sums[side][r] = gap * gap;
       }
       for (Index j = 0; j < whole; j += kStep) {
+        __builtin_prefetch(row + j + kAhead);
         COVEY_UNROLL
         for (int side = 0; side < 2; ++side) {
           const auto gap = load_as_double(row + j) - load(center + side * cols + j);

@@ -12,6 +12,7 @@
 
 #include "kernels/frame-inl.h"
 #include "kernels/panels-inl.h"
+#include "kernels/tiles-inl.h"
 #include "kernels/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -249,9 +250,12 @@ void two_nearest_in_block(PanelBlock block, MatrixView<float> centers, std::span
 void block_distances(PanelBlock block, MatrixView<float> points, std::span<const Label> chosen,
                      float* table) {
   for (Index row = 0; row < kBlockRows; row += kTileRows) {
-    for_distances(block.values + row * block.cols, points, chosen,
-                  [&](Index c, int p, Floats distance)
-                      HWY_ATTR { store(distance, table + c * kBlockRows + row + p * kPanelRows); });
+    const auto write = [&](Index c, int p, Floats distance) HWY_ATTR {
+      store(distance, table + c * kBlockRows + row + p * kPanelRows);
+    };
+    for_even_tiles<6>(std::ssize(chosen), [&](auto size, Index first) HWY_ATTR {
+      distance_tile<size()>(block.values + row * block.cols, points, chosen.data(), first, write);
+    });
   }
 }
 

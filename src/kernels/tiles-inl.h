@@ -31,6 +31,16 @@ HWY_INLINE void for_tiles(Index count, const Body& body, Index first = 0) {
   if constexpr (kMost > 1) for_tiles<kMost - 1>(count, body, first);
 }
 
+/// The same with tiles of nearly one size, where a small last one would wait on its own latency.
+template <int kMost, class Body>
+HWY_INLINE void for_even_tiles(Index count, const Body& body) {
+  for (Index first = 0, left = (count + kMost - 1) / kMost; left > 0; --left) {
+    const Index size = left == 1 ? count - first : (count - first) / left;
+    for_tiles<kMost>(first + size, body, first);
+    first += size;
+  }
+}
+
 }  // namespace covey::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

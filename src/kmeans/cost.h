@@ -21,7 +21,7 @@ constexpr double panel_row(Index cols, double k) {
 template <class T>
 constexpr double direct_row(Index cols, double k) {
   const auto vectors = static_cast<double>(divide_up(cols, 64 / sizeof(T)));
-  return 1 + vectors + k * (0.55 * vectors + 1.3);
+  return 1 + vectors + k * (0.6 * vectors + 2.5);
 }
 
 /// Packing one row into a panel, or coding it.

@@ -39,9 +39,11 @@ template <class T>
 bool direct_pays(MatrixView<T> data, Index k) {
   constexpr Index kMostCols = 1 << 18;  // for the bound on rounding
   const Index cols = data.cols();
-  const double set_up = 3000 + 4.0 * k * cols;
-  const double packed = cost::pack_row(cols) + cost::panel_row(cols, k) + set_up / data.rows();
-  return k <= kMostCenters && cols <= kMostCols && cost::direct_row<T>(cols, k) < packed;
+  const double set_up = (2000 + 3.0 * k * cols) / data.rows();
+  const double panels = set_up + cost::pack_row(cols) + cost::panel_row(cols, k);
+  const double grid = 9 * set_up + 0.8 * (cost::grid_coding(cols) + cost::grid_row(cols, k));
+  return k <= kMostCenters && cols <= kMostCols &&
+         cost::direct_row<T>(cols, k) < std::min(panels, grid);
 }
 
 template <class T>

@@ -32,11 +32,10 @@ struct Request {
     const double row_cost = 2 * cost::panel_row(points.cols(), width);
     const Index task_rows = in_order ? rows : cost::task_size(row_cost / 2, block_rows);
     executor.for_blocks(rows, task_rows, [&](Range task) {
-      Buffer<T> table(block_rows * width);
-      Buffer<T> scratch(scratch_size);
+      Buffer<T> table(block_rows * width + scratch_size);
       for (Index first = task.begin; first < task.end; first += block_rows) {
         const Range block{first, std::min(first + block_rows, task.end)};
-        fill(block, table.data(), scratch.data());
+        fill(block, table.data(), table.data() + block_rows * width);
         use(block, MatrixView<T>(table.data(), block.size(), width));
       }
     });
@@ -60,7 +59,7 @@ bool direct_tables(MatrixView<T> data, const Request& request) {
   const Index k = points.rows();
   const Index cols = data.cols();
   const double vectors = kernels::padded_width<T>(k) * sizeof(T) / 64.0;
-  if (cost::direct_row<T>(cols, k) + k > 8 + cols * (0.4 + 0.6 * vectors)) return false;
+  if (cost::direct_row<T>(cols, k) + k > 20 + cols * (0.4 + 0.6 * vectors)) return false;
   const double size = kernels::squared_norm(points.data(), points.size());
   if (!(size > 0x1p-60 && size < 0x1p100)) return false;
   const DirectPoints<T> direct(points);

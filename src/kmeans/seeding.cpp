@@ -1,5 +1,6 @@
 #include "kmeans/seeding.h"
 
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
@@ -14,10 +15,6 @@ using kernels::kBlockRows;
 
 /// Rows that centres are drawn from, each with its weight and its squared distance to the nearest
 /// centre so far. Their product is the row's mass, and the sum of the masses is the potential.
-///
-/// `add_best` takes one pass, which scores the candidates and on the way applies the previous
-/// winner. So a draw sees block sums that include the last winner, but rows that do not; it
-/// measures that winner again, only in the block that it lands in.
 class Pool {
  public:
   /// All the rows, before any centre.
@@ -29,8 +26,7 @@ class Pool {
     }
   }
 
-  /// `count` rows drawn by their masses, and weighted so that all have the same. Call it after
-  /// `add`.
+  /// `count` rows drawn by their masses, and weighted so that all have the same.
   Pool sample(Index count, Random& random) {
     std::vector<double> shares(count);
     for (Index s = 0; s < count; ++s) shares[s] = (s + random.uniform()) / count;
@@ -51,34 +47,52 @@ class Pool {
   double potential() const { return cumulative_.back(); }
 
   void add(std::span<const Index> centers) {
-    const Index count = std::ssize(centers);
-    for (Index first = 0; first < count; first += kMostAtOnce) {
-      pass(centers.subspan(first, std::min(kMostAtOnce, count - first)), 0);
+    for (std::size_t first = 0; first < centers.size(); first += kMostAtOnce) {
+      const auto some = centers.subspan(first, std::min(kMostAtOnce, centers.size() - first));
+      pass(some, [&](Index block, std::span<const Label> places) {
+        Buffer<float>& table = tables_.local();
+        const Index table_size = std::ssize(places) * kBlockRows;
+        if (table.size() < table_size) table = Buffer<float>(table_size);
+        probe_->distances(block, places, table.data());
+        for (const Label c : places) kernels::lower_closest(&table[c * kBlockRows], closest(block));
+        float sum = 0;
+        kernels::potentials(closest(block), 1, closest(block), weights(block), &sum);
+        cumulative_[block] = sum;
+      });
     }
+    std::partial_sum(cumulative_.begin(), cumulative_.end(), cumulative_.begin());
     if (!(potential() < kFar)) rows_.check_values();
     last_ = centers.back();
-    unapplied_.reset();
   }
 
   /// Adds the one of `n_trials` drawn rows that leaves the lowest potential, and returns it.
   Index add_best(Index n_trials, Random& random) {
-    std::vector<double> shares(n_trials);
-    for (double& share : shares) share = random.uniform();
-    std::vector<Index> points(n_trials + 1, last_);
-    const Index draws_per_task = cost::task_size(4 * kBlockRows * rows_.row_cost(1));
-    rows_.executor().for_blocks(n_trials, draws_per_task, [&](Range trials) {
-      RunningMasses masses;
-      for (Index t = trials.begin; t < trials.end; ++t) points[t + 1] = draw(shares[t], masses);
-    });
-    unapplied_ = static_cast<Label>(1 + pass(points, n_trials));
-    return last_ = points[*unapplied_];
+    std::vector<Index> trials(n_trials);
+    RunningMasses masses;
+    for (Index& row : trials) row = draw(random.uniform(), masses);
+    // Of more than one pass can take, the best so far meets each further lot.
+    std::span<Index> lot = trials;
+    Index best = try_rows(lot.first(std::min(kMostTrials, lot.size())));
+    while (lot.size() > kMostTrials) {
+      lot[kMostTrials - 1] = lot[best];
+      lot = lot.subspan(kMostTrials - 1);
+      best = try_rows(lot.first(std::min(kMostTrials, lot.size())));
+    }
+    double sum = 0;
+    for (Index block = 0; block < n_blocks_; ++block) {
+      kernels::lower_closest(trial_distances(block) + best * kBlockRows, closest(block));
+      cumulative_[block] = sum += block_sums_(block, best);
+    }
+    return last_ = lot[best];
   }
 
  private:
   /// Stands for any distance that float32 cannot sum.
   static constexpr float kFar = 0x1p100F;
   /// So that their table stays in the first cache.
-  static constexpr Index kMostAtOnce = 64;
+  static constexpr std::size_t kMostAtOnce = 64;
+  /// So that their distances take no more than 64 bytes a row.
+  static constexpr std::size_t kMostTrials = 16;
 
   /// The running sum of the masses in the block that the last draw landed in.
   struct RunningMasses {
@@ -103,55 +117,51 @@ class Pool {
     return &weights_[weights_.size() > kBlockRows ? block * kBlockRows : 0];
   }
 
-  /// Makes centres of all `points` but the last `n_candidates`. Returns the best of those, if any,
-  /// and sets `cumulative_` as if it were a centre too.
-  Index pass(std::span<const Index> points, Index n_candidates) {
-    const Index n_centers = std::ssize(points) - n_candidates;
-    const Index n_sums = std::max<Index>(n_candidates, 1);
-    if (block_sums_.cols() != n_sums) block_sums_ = Matrix<float>(n_blocks_, n_sums);
-    std::vector<Label> places(points.size());
+  float* closest(Index block) { return &closest_[block * kBlockRows]; }
+  float* trial_distances(Index block) {
+    return &trial_distances_[block * block_sums_.cols() * kBlockRows];
+  }
+
+  /// Aims at `points`, and calls `measure` for each block with their places in the probe.
+  void pass(std::span<const Index> points,
+            FunctionRef<void(Index block, std::span<const Label> places)> measure) {
+    std::array<Label, kMostAtOnce> places;
     std::iota(places.begin(), places.end(), 0);
     probe_->aim(points);
     const double block_cost = kBlockRows * rows_.row_cost(std::ssize(points));
     rows_.executor().for_blocks(n_blocks_, cost::task_size(block_cost), [&](Range blocks) {
-      Buffer<float>& table = tables_.local();
-      const Index table_size = std::ssize(points) * kBlockRows;
-      if (table.size() < table_size) table = Buffer<float>(table_size);
       for (Index block = blocks.begin; block < blocks.end; ++block) {
-        float* closest = &closest_[block * kBlockRows];
-        for (Index i = 0; i < kBlockRows; i += 16) __builtin_prefetch(closest + i);
-        probe_->distances(block, places, table.data());
-        for (Index c = 0; c < n_centers; ++c)
-          kernels::lower_closest(&table[c * kBlockRows], closest);
-        kernels::potentials(n_candidates > 0 ? &table[n_centers * kBlockRows] : closest, n_sums,
-                            closest, weights(block), block_sums_.row(block));
+        for (Index i = 0; i < kBlockRows; i += 16) __builtin_prefetch(closest(block) + i);
+        measure(block, std::span(places).first(points.size()));
       }
     });
     rows_.add_work(block_cost * n_blocks_);
+  }
 
-    std::vector<double> totals(n_sums);
-    for (Index block = 0; block < n_blocks_; ++block) {
-      for (Index c = 0; c < n_sums; ++c) totals[c] += block_sums_(block, c);
+  /// Keeps the distances to `trials`, and returns the place of the one with the lowest potential.
+  Index try_rows(std::span<const Index> trials) {
+    const Index count = std::ssize(trials);
+    if (block_sums_.cols() < count) {
+      block_sums_ = Matrix<float>(n_blocks_, count);
+      trial_distances_ = Buffer<float>(n_blocks_ * count * kBlockRows);
     }
-    const Index best = std::ranges::min_element(totals) - totals.begin();
-    double sum = 0;
+    pass(trials, [&](Index block, std::span<const Label> places) {
+      probe_->distances(block, places, trial_distances(block));
+      kernels::potentials(trial_distances(block), count, closest(block), weights(block),
+                          block_sums_.row(block));
+    });
+    double totals[kMostTrials] = {};
     for (Index block = 0; block < n_blocks_; ++block) {
-      cumulative_[block] = sum += block_sums_(block, best);
+      for (Index c = 0; c < count; ++c) totals[c] += block_sums_(block, c);
     }
-    return best;
+    return std::min_element(totals, totals + count) - totals;
   }
 
   void sum_masses(Index block, RunningMasses& masses) const {
     const float* closest = &closest_[block * kBlockRows];
-    float* sums = masses.sums;
-    if (unapplied_) {
-      probe_->distances(block, std::span(&*unapplied_, 1), sums);
-      for (Index i = 0; i < kBlockRows; ++i) sums[i] = std::min(closest[i], sums[i]);
-      closest = sums;
-    }
     const float* weight = weights(block);
     float sum = 0;
-    for (Index i = 0; i < kBlockRows; ++i) sums[i] = sum += closest[i] * weight[i];
+    for (Index i = 0; i < kBlockRows; ++i) masses.sums[i] = sum += closest[i] * weight[i];
     masses.block = block;
   }
 
@@ -183,10 +193,10 @@ class Pool {
   std::unique_ptr<Probe> probe_;
   Buffer<float> closest_;
   Buffer<float> weights_;
-  Matrix<float> block_sums_;
+  Buffer<float> trial_distances_;
+  Matrix<float> block_sums_;  ///< the potential that each trial would leave in each block
   std::vector<double> cumulative_;
   Index last_ = 0;
-  std::optional<Label> unapplied_;  ///< the last winner's place among the probe's points
   PerWorker<Buffer<float>> tables_;
 };
 
