@@ -68,12 +68,13 @@ struct Slots {
   /// An odd number of cache lines, so that a column spreads over all of a cache's sets. A vector
   /// that starts at any slot ends within it.
   static Index stride_for(Index n) { return round_up(n, 32) + 8; }
-  static Index room(Index n, Index n_extra_rows) { return (3 + n_extra_rows) * stride_for(n); }
+  static Index room(Index n, Index n_extra_rows) { return (3 + n_extra_rows) * stride_for(n) + 8; }
 
+  /// The rows start at the first cache line of `memory`.
   Slots(std::span<const double> point_sizes, double* memory)
       : width(round_up(std::ssize(point_sizes), kSlotStep)),
         stride(stride_for(std::ssize(point_sizes))),
-        births(memory),
+        births(memory + -reinterpret_cast<std::uintptr_t>(memory) % 64 / 8),
         sizes(births + stride),
         bounds(sizes + stride),
         nearest(width) {

@@ -28,7 +28,7 @@ struct Triangle {
 /// How many doubles `merge_closest_rows` may need. It touches only those that it does.
 Index room_for_rows(Index n, Linkage linkage);
 
-/// Any linkage, without a copy of the triangle. `room` is aligned as a `Buffer` is.
+/// Any linkage, without a copy of the triangle.
 std::vector<Edge> merge_closest_rows(const Triangle& triangle, std::span<const double> sizes,
                                      Linkage linkage, double* room, const Executor& executor);
 
