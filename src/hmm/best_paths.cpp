@@ -1,5 +1,6 @@
 // Every path but the best follows a better one back to some row, takes another predecessor there,
 // and from then on the best ones. The Viterbi scores give such a detour's exact total at once.
+#include <cmath>
 #include <set>
 
 #include "core/require.h"
@@ -7,6 +8,10 @@
 
 namespace covey {
 namespace {
+
+/// In all paths together, unless they are few.
+constexpr Index kMostStates = Index{1} << 27;
+constexpr Index kFewPaths = 100;
 
 struct Detour {
   double score = 0;
@@ -85,6 +90,10 @@ std::vector<ScoredPath> best_paths(const HmmModel& model, const Sequences& seque
   require<DataError>(sequence.rows() < std::numeric_limits<std::int32_t>::max(),
                      "the sequence has {} rows; expected fewer than 2^31", sequence.rows());
   hmm::Call call(model, sequence, execution);
+  const Index most = std::max(kFewPaths, kMostStates / (sequence.rows() + 32));
+  require<ParameterError>(count <= most || std::pow(model.n_states(), sequence.rows()) <= most,
+                          "the number of paths is {}; expected at most {} for {} rows", count, most,
+                          sequence.rows());
   const auto [scores, offset] = call.passes.lattice().best_scores({0, {0, sequence.rows()}});
   PathSearch search(call.passes.chain(), scores, count);
   if (search.done()) call.passes.decode([](const hmm::Passed&) {});  // throws, with the position

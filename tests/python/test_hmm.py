@@ -196,7 +196,9 @@ def test_sparse_transitions_stay_sparse(tmp_path):
 def test_the_best_paths_hold_all_the_probability():
     model = random_model(hmm, "CategoricalHMM")
     scores, paths = model.decode_nbest([0, 3, 1, 1], 100)
-    assert paths.shape == (81, 4)
+    assert paths.shape == model.decode_nbest([0, 3, 1, 1], 10**9)[1].shape == (81, 4)
+    with pytest.raises(ValueError, match=r"paths is 1000000000; expected at most \d+ for 90 rows"):
+        model.decode_nbest([0] * 90, 10**9)
     assert_array_equal(paths[0], model.predict([0, 3, 1, 1]))
     assert np.logaddexp.reduce(scores) == pytest.approx(model.score([0, 3, 1, 1]))
 

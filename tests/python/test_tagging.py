@@ -234,6 +234,8 @@ def test_bad_input_is_named_and_changes_nothing():
         clone(tagger).set_params(order=3).fit(english())
     with pytest.raises(ValueError, match="is 0; expected 1 or more"):
         tagger.best_taggings(["the"], 0)
+    with pytest.raises(ValueError, match="is 1000000000; expected at most"):
+        tagger.best_taggings(["the"], 10**9)
     assert tagger.tag(["the", "dog"]) == ["D", "N"]
 
 

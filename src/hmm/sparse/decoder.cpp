@@ -25,6 +25,10 @@ LatticeDecoder::LatticeDecoder(const StateGraph& graph)
 std::vector<LatticePath> LatticeDecoder::decode(std::span<const LatticeArc> arcs, Index length,
                                                 Index count, const Execution& execution) const {
   require<ParameterError>(count > 0, "the number of paths is {}; expected 1 or more", count);
+  // The search keeps about 100 bytes for each step of each path.
+  const Index most = std::max<Index>(100, (Index{1} << 24) / std::max<Index>(length, 1));
+  require<ParameterError>(
+      count <= most, "the number of paths is {}; expected at most {} at this length", count, most);
   const Executor executor(execution);
   // Taken out while in use, since the progress callback may decode too.
   thread_local std::unique_ptr<Trellis> kept;
