@@ -62,7 +62,14 @@ MixtureFit conclude(const MixtureProblem& problem, MixtureRun run, const Mixture
         "EM did not converge in {} iterations; raise max_iter or tol", options.max_iter));
   }
   summary.collapsed = problem.is_collapsed(run);
-  report_repairs(run.repairs, summary);
+  report_repairs(problem.repairs_of(run), summary);
+  if (const Index floored = summary.iterations > 0 ? problem.floored_on_outliers(run.model) : 0) {
+    summary.floored += floored;
+    summary.warnings.emplace_back(
+        "a component lies far from the others on too few distinct values, so its variance was held "
+        "at a floor; look for outliers, or for a code such as 9999 that stands for a missing "
+        "value");
+  }
   if (!options.start && !options.bayesian) put_in_order(run.model);
   return {std::move(run.model), std::move(summary)};
 }

@@ -3,6 +3,7 @@
 #include "core/validate.h"
 #include "emissions/arrays.h"
 #include "mixture/bayesian.h"
+#include "mixture/collapse.h"
 
 namespace covey {
 namespace {
@@ -65,18 +66,6 @@ bool take(const Matrix<double>& given, Matrix<double>& target, std::string_view 
                           given.cols(), target.rows(), target.cols());
   target = given;
   return true;
-}
-
-/// The directions in which the g-th covariance is below `factor` times `floor`.
-Index count_thin_directions(const GaussianEmission& model, Index g, std::vector<double> floor,
-                            double factor) {
-  scale(floor, factor);
-  std::vector<double> covariance(model.covariances.row(g), model.covariances.row(g + 1));
-  if (!is_diagonal(model.covariance_type)) return raise_to_floor(covariance, floor);
-  if (covariance.size() == 1) return covariance[0] < std::ranges::min(floor) ? 1 : 0;
-  Index count = 0;
-  for (std::size_t c = 0; c < floor.size(); ++c) count += covariance[c] < floor[c];
-  return count;
 }
 
 /// The weights, with 0 for each row that has no value at all.
@@ -210,6 +199,11 @@ StepResult MixtureProblem::finish_step(MixtureModel& model,
     result.repairs = (*update_)(model, expectation.statistics);
   }
   result.objective /= total_weight;
+  if (Index& floored = result.repairs.floored; floored > 0) {
+    floored -= std::min(floored, floored_on_outliers(model));
+    // Emptying a component must not be a way to lose its floored directions.
+    floored = floored * options_.n_components / covariances_in_use(result.repairs);
+  }
   return result;
 }
 
@@ -220,16 +214,18 @@ double MixtureProblem::penalty_of(const MixtureModel& model) const {
   const double n_parameters = full ? d * (d + 3) / 2.0 : 2.0 * d;
   const double least_rows = full ? d + 2.0 : 3;
   const bool adding = options_.reg_covar > 0;
+  const std::vector<double> floor =
+      adding ? std::vector(d, *options_.reg_covar) : model.min_variance;
   const auto thin = [&](Index g, double factor) {
-    return count_thin_directions(
-        gaussian, g, adding ? std::vector(d, *options_.reg_covar) : model.min_variance, factor);
+    return count_thin_directions(gaussian, g, floor, factor);
   };
-  double penalty = 0;
+  double penalty = adding ? -kCollapsePenalty * count_excused_directions(gaussian, floor, 2) : 0;
   for (Index g = 0; g < gaussian.covariances.rows(); ++g) {
     // An added variance hides a collapse from the floor.
     if (adding) penalty += kCollapsePenalty * thin(g, 2);
     const double spare_rows = model.weights[g] * rows_.size() - least_rows;
     if (options_.covariance_type == CovarianceType::tied || spare_rows >= 2 * least_rows) continue;
+    if (is_isolated(gaussian, g)) continue;
     // A covariance from barely enough rows can be nearly singular by luck. It pays the part of the
     // small-sample correction to AIC that is beyond the ordinary, and near the floor it has
     // collapsed.
@@ -238,6 +234,24 @@ double MixtureProblem::penalty_of(const MixtureModel& model) const {
     if (near_floor > 0) penalty += kCollapsePenalty * (near_floor - thin(g, 2));
   }
   return penalty;
+}
+
+Index MixtureProblem::covariances_in_use(const Repairs& repairs) const {
+  const bool tied = options_.covariance_type == CovarianceType::tied;
+  return std::max<Index>(options_.n_components - (tied ? 0 : repairs.starved), 1);
+}
+
+Repairs MixtureProblem::repairs_of(const MixtureRun& run) const {
+  const Index k = options_.n_components;
+  Repairs repairs = run.repairs;
+  repairs.floored = (repairs.floored * covariances_in_use(repairs) + k - 1) / k;
+  return repairs;
+}
+
+Index MixtureProblem::floored_on_outliers(const MixtureModel& model) const {
+  const auto* gaussian = std::get_if<GaussianEmission>(&model.components);
+  if (gaussian == nullptr || options_.reg_covar) return 0;
+  return count_excused_directions(*gaussian, blank_.min_variance, 1.01);  // on it, up to rounding
 }
 
 bool MixtureProblem::is_collapsed(const MixtureRun& run) const {

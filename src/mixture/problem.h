@@ -42,11 +42,17 @@ class MixtureProblem {
   StepResult finish_step(MixtureModel& model, const Expectation<MixtureStatistics>& expectation,
                          double total_weight) const;
 
+  /// The run's repairs, without what a step charges it for empty components.
+  Repairs repairs_of(const MixtureRun& run) const;
+  /// The floored directions that come of distant, repeated values. A step does not count them.
+  Index floored_on_outliers(const MixtureModel& model) const;
   /// Whether a model's floored directions go beyond those that are flat in all the data.
   bool is_collapsed(const MixtureRun& run) const;
 
  private:
   void build_blank();
+  /// As a share of the components, so all of them if the covariance is tied.
+  Index covariances_in_use(const Repairs& repairs) const;
   void take_start(const MixtureModel& start);
   /// Of all rows as one Gaussian component.
   GaussianStatistics whole_statistics() const;

@@ -161,3 +161,35 @@ def test_bad_data_is_located():
         model.fit(TWO * 1e160)
     assert model.score_samples([[1e200, 0]]) == -np.inf
     assert model.predict_proba(np.float32([[1e30, 0]])).sum() == 1
+
+
+@pytest.mark.parametrize("kind", ["full", "diag", "spherical"])
+@pytest.mark.parametrize("value", [99, 999_999, 1e9])
+@pytest.mark.parametrize("copies", [1, 60])
+def test_a_distant_code_gets_a_component_and_spoils_no_other(kind, value, copies):
+    groups = np.r_[np.arange(900) % 3, [3] * copies]
+    X = np.array([[0, 0], [8, 0], [0, 8], [value, value]], dtype=float)[groups]
+    X[:900] += np.random.default_rng(0).normal(size=(900, 2))
+    for count in (4, "auto"):
+        with pytest.warns(ConvergenceWarning, match="look for outliers") as caught:
+            model = GaussianMixture(count, covariance_type=kind, random_state=0).fit(X)
+        assert adjusted_rand_score(model.predict(X), groups) > 0.99
+        assert (len(caught), model.n_components_, model.summary_.collapsed) == (1, 4, False)
+    given = GaussianMixture(4, covariance_type=kind, reg_covar=1e-6, random_state=0)
+    assert adjusted_rand_score(given.fit_predict(X), groups) > 0.99
+
+
+def test_a_distant_group_of_whole_numbers_is_not_cut_into_slices():
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.normal(size=300), 100 + rng.binomial(4, 0.5, 300)][:, None]
+    assert GaussianMixture("auto", random_state=0).fit(X).covariances_.min() > 0.01
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_outlier_beside_a_constant_column_empties_no_component():
+    groups = np.r_[np.arange(900) % 3, 3]
+    X = np.array([[0, 0, 0], [8, 0, 0], [0, 8, 0], [9999, 9999, 0]], dtype=float)[groups]
+    X[:900, :2] += np.random.default_rng(0).normal(size=(900, 2))
+    model = GaussianMixture(4, random_state=0).fit(X)
+    assert adjusted_rand_score(model.predict(X), groups) > 0.99
+    assert (model.summary_.floored, model.summary_.collapsed) == (3 + 3, False)
