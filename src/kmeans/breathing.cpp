@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kmeans/cost.h"
+#include "kmeans/large_centers.h"
 
 namespace covey::kmeans {
 namespace {
@@ -50,7 +51,7 @@ Centers breathe_in(const Partition& partition, const Centers& centers, Index cou
   for (Index c = 0; c < k; ++c) errors[c] = partition.count(c) > 1 ? -partition.sse(c) : 0;
   count = std::min<Index>(count, k - std::ranges::count(errors, 0));
   const std::vector<Label> worst = noisy_order(errors, noise, random);
-  Centers more(k + count, cols);
+  Centers more = large_centers(k + count, cols);
   std::ranges::copy(centers.values(), more.data());
   for (Index extra = 0; extra < count; ++extra) {
     double* added = more.row(k + extra);
@@ -97,7 +98,7 @@ Centers breathe_out(Rows& rows, const Centers& centers, Index k, double noise, R
   }
   rows.add_work(total * (100 + (total - k) * cost::exact_pair(centers.cols())));
 
-  Centers fewer(k, centers.cols());
+  Centers fewer = large_centers(k, centers.cols());
   for (Index c = 0, spare = k; c < k; ++c) {
     Index source = c;
     while (fate[source] == Fate::goes) source = spare++;

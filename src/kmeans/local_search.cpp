@@ -24,8 +24,7 @@ LocalSearch::LocalSearch(Partition& partition, Centers& centers, Random& random)
       rows_(partition.rows()),
       random_(random),
       best_(centers),
-      current_(centers),
-      current_sse_(partition.assign(current_).sse),
+      current_sse_(partition.assign(best_).sse),
       history_{current_sse_} {}
 
 double LocalSearch::descend(Centers& centers, double gain, double deadline) {
@@ -52,23 +51,25 @@ bool LocalSearch::try_centers(Centers centers, double deadline, double slack) {
   if (sse < current_sse_ * (1 + kPromising * one_cluster())) sse = polish(centers, sse, deadline);
   constexpr double kRounding = 1e-9;
   if (sse >= current_sse_ * (1 + slack - kRounding)) {
-    partition_.assign(current_);
+    partition_.assign(current());
     return false;
   }
-  current_ = std::move(centers);
   current_sse_ = sse;
   if (sse < history_.back() * (1 - kRounding)) {
-    best_ = current_;
+    best_ = std::move(centers);
+    detour_.reset();
     history_.push_back(sse);
+  } else {
+    detour_ = std::move(centers);
   }
   return true;
 }
 
 bool LocalSearch::breathe(Index depth, double noise, double deadline, double slack) {
-  Centers more = breathe_in(partition_, current_, depth, noise, random_);
-  if (more.rows() == current_.rows()) return false;
+  Centers more = breathe_in(partition_, current(), depth, noise, random_);
+  if (more.rows() == best_.rows()) return false;
   descend(more, kRoughGain, deadline);
-  more = breathe_out(rows_, more, current_.rows(), noise, random_);
+  more = breathe_out(rows_, more, best_.rows(), noise, random_);
   return try_centers(std::move(more), deadline, slack);
 }
 

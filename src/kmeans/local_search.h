@@ -15,7 +15,7 @@ class LocalSearch {
   const std::vector<double>& history() const { return history_; }
   /// The centres that the partition's labels belong to. Only `wander` lets them be worse than the
   /// best.
-  const Centers& current() const { return current_; }
+  const Centers& current() const { return detour_ ? *detour_ : best_; }
 
   /// Descends from `centers`, and goes on from the result if it is better, or worse by less than
   /// the share `slack`. Returns whether it does.
@@ -36,7 +36,7 @@ class LocalSearch {
   Rows& rows_;
   Random& random_;
   Centers& best_;
-  Centers current_;
+  std::optional<Centers> detour_;  ///< the current centres, where they are not the best
   double current_sse_;
   std::vector<double> history_;
 };

@@ -146,8 +146,39 @@ struct BatchResult {
   double mean_variance;
 };
 
-BatchResult learn(MiniBatchState& state, Partition& partition, const MiniBatchOptions& options,
-                  Random& random) {
+/// Adds each row to its centre's running mean. That takes fewer passes over the centres than going
+/// by the batch's own means, but does not give what a tolerance needs.
+BatchResult add_rows(MiniBatchState& state, Rows& batch) {
+  Centers& centers = state.model.centers;
+  std::vector<TwoNearest> nearest(batch.size());
+  batch.two_nearest(centers, [&](Range range, const TwoNearest* found) {
+    std::copy_n(found, range.size(), &nearest[range.begin]);
+  });
+  double sse = 0;
+  std::vector<std::vector<Index>> members(centers.rows());
+  for (Index i = 0; i < batch.size(); ++i) {
+    if (batch.weight(i) == 0) continue;
+    sse += batch.weight(i) * nearest[i].first_distance;
+    members[nearest[i].first].push_back(i);
+  }
+  const auto means = batch.moving_means(std::move(centers), state.weights);
+  const Index k = std::ssize(members);
+  const Index task = cost::task_size(batch.exact_cost() * batch.size() / k);
+  batch.executor().for_blocks(k, task, [&](Range clusters) {
+    for (Label c = clusters.begin; c < clusters.end; ++c) {
+      for (const Index i : members[c]) means->add(i, batch.weight(i), c);
+      state.weights[c] = means->weight(c);
+    }
+  });
+  centers = std::move(*means).take();
+  for (Index c = 0; c < k; ++c) {
+    if (!members[c].empty()) follow_rule(batch.center_rule(), {centers.row(c), centers.row(c + 1)});
+  }
+  return {sse, 0, 0};
+}
+
+BatchResult add_means(MiniBatchState& state, Partition& partition,
+                      const MiniBatchOptions& options) {
   Centers& centers = state.model.centers;
   const Rows& batch = partition.rows();
   BatchResult result{partition.assign(centers).sse, 0,
@@ -170,8 +201,17 @@ BatchResult learn(MiniBatchState& state, Partition& partition, const MiniBatchOp
   };
   result.shift = batch.executor().sum_blocks(centers.rows(),
                                              cost::task_size(cost::exact_pair(cols) / 2), blend);
+  return result;
+}
+
+BatchResult learn(MiniBatchState& state, Partition& partition, const MiniBatchOptions& options,
+                  Random& random) {
+  Rows& batch = partition.rows();
+  const BatchResult result = batch.are_mostly_zero() && options.tol == 0
+                                 ? add_rows(state, batch)
+                                 : add_means(state, partition, options);
   // Often enough that each cluster has had its chance of some rows.
-  const Index period = divide_up(10 * centers.rows(), batch.size());
+  const Index period = divide_up(10 * state.model.centers.rows(), batch.size());
   if (++state.steps % period == 0) {
     reassign_starved(state, partition, options.reassignment_ratio, random);
   }

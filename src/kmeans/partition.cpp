@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kmeans/cost.h"
+#include "kmeans/large_centers.h"
 
 namespace covey::kmeans {
 
@@ -120,7 +121,10 @@ void Partition::sum_moves(std::span<const Move> moves, const Centers& centers) {
 
 void Partition::find_best_centers(const Centers& centers) {
   const Index k = centers.rows();
-  if (best_centers_.rows() != k) best_centers_ = Centers(k, centers.cols());
+  if (best_centers_.rows() != k) {
+    best_centers_ = {};
+    best_centers_ = large_centers(k, centers.cols());
+  }
   steps_.resize(k);
   const double cluster_cost = 2 * cost::exact_pair(centers.cols());
   rows_->executor().for_blocks(k, cost::task_size(cluster_cost), [&](Range clusters) {

@@ -8,6 +8,7 @@
 #include "core/validate.h"
 #include "kmeans/cost.h"
 #include "kmeans/dense_rows.h"
+#include "kmeans/large_centers.h"
 #include "kmeans/sparse_rows.h"
 
 namespace covey::kmeans {
@@ -24,7 +25,7 @@ Rows::Rows(const Rows& parent, std::span<const Index> chosen)
 }
 
 Centers Rows::copy_rows(std::span<const Index> chosen) const {
-  Centers copy(std::ssize(chosen), cols_);
+  Centers copy = large_centers(std::ssize(chosen), cols_);
   for (Index i = 0; i < copy.rows(); ++i) copy_row(chosen[i], copy.row(i));
   return copy;
 }

@@ -44,12 +44,14 @@ class Solver {
   }
 
   void refine_best(double budget, Random& random) {
-    Centers& centers = latest_.centers = fit_.model.centers;
+    Centers& centers = latest_.centers = std::exchange(fit_.model.centers, {});
     refining_ = true;
     const std::vector<double> gains = refine(partition_, centers, budget, random, report_progress_);
-    if (gains.empty()) return;
+    if (gains.empty()) {
+      fit_.model.centers = std::move(centers);
+      return;
+    }
     const LloydRun run = iterate(centers);
-    if (run.sse >= fit_.sse) return;
     keep(run);
     std::vector<double>& history = fit_.summary.objective_history;
     history.insert(history.end(), gains.begin(), gains.end());

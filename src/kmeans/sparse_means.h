@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kmeans/cost.h"
 #include "kmeans/moving_means.h"
 #include "kmeans/sparse_source.h"
 
@@ -10,11 +11,16 @@ namespace covey::kmeans {
 template <class T>
 class SparseMeans final : public MovingMeans {
  public:
-  SparseMeans(const SparseSelection<T>& rows, Matrix<double> means, std::vector<double> weights)
-      : MovingMeans(std::move(means), std::move(weights)), rows_(rows), units_(weights_) {
-    for (Index c = 0; c < values_.rows(); ++c) {
-      squared_norms_.push_back(kernels::squared_norm(values_.row(c), values_.cols()));
-    }
+  SparseMeans(const SparseSelection<T>& rows, Matrix<double> means, std::vector<double> weights,
+              const Executor& executor)
+      : MovingMeans(std::move(means), std::move(weights)),
+        rows_(rows),
+        executor_(executor),
+        units_(weights_),
+        squared_norms_(values_.rows()) {
+    for_clusters([&](Label c) {
+      squared_norms_[c] = kernels::squared_norm(values_.row(c), values_.cols());
+    });
   }
 
   Distances distances(Index i, std::array<Label, 2> clusters) override {
@@ -49,17 +55,24 @@ class SparseMeans final : public MovingMeans {
   }
 
   Matrix<double> take() && override {
-    for (Label c = 0; c < values_.rows(); ++c) {
+    for_clusters([&](Label c) {
       const double factor = to_mean(c);
       for (double& value : std::span(values_.row(c), values_.row(c + 1))) value *= factor;
-    }
+    });
     return std::move(values_);
   }
 
  private:
+  void for_clusters(FunctionRef<void(Label)> body) const {
+    executor_.for_blocks(values_.rows(), cost::task_size(10 + values_.cols() / 4.0),
+                         [&](Range some) {
+                           for (Label c = some.begin; c < some.end; ++c) body(c);
+                         });
+  }
   double to_mean(Label c) const { return units_[c] == 0 ? 1 : units_[c] / weights_[c]; }
 
   const SparseSelection<T>& rows_;
+  const Executor& executor_;
   std::vector<double> units_;  ///< 0 for a cluster that has had no row
   std::vector<double> squared_norms_;
 };

@@ -99,7 +99,8 @@ class SparseRows final : public Rows {
 
   std::unique_ptr<MovingMeans> moving_means(Centers means,
                                             std::vector<double> weights) const override {
-    return std::make_unique<SparseMeans<T>>(rows_, std::move(means), std::move(weights));
+    return std::make_unique<SparseMeans<T>>(rows_, std::move(means), std::move(weights),
+                                            executor());
   }
 
   std::unique_ptr<Probe> probe(Index /*passes*/) override {

@@ -56,7 +56,9 @@ TwoNearest SparseSearch<T>::search(Index i, const SparseRow<T>& row, float* dots
   if (others > at_most) {
     nearest_[i] = first;
     leads_[i] = std::sqrt(others) - std::sqrt(at_most);
-    return {first, second, at_most - margin, others + margin};
+    const bool cancelled = at_most < 1024 * margin;
+    return {first, second, cancelled ? centers_.distance(row, first) : at_most - margin,
+            others + margin};
   }
   TwoNearest two{-1, -1, HUGE_VAL, HUGE_VAL};
   for (Label c = 0; c < centers_.size(); ++c) {

@@ -69,7 +69,8 @@ void check_few_centers(double offset, double unit) {
   }
   data(149, 36) = NAN;
   EXPECT_TRUE(testing::fails_with("NaN at row 149", [&] { predict(model, data); }));
-  EXPECT_TRUE(testing::fails_with("NaN at row 149", [&] { transform(model, data, distances.span()); }));
+  EXPECT_TRUE(
+      testing::fails_with("NaN at row 149", [&] { transform(model, data, distances.span()); }));
 }
 
 TEST(KMeans, FewCentersAreExactInAnyUnit) {
@@ -79,6 +80,23 @@ TEST(KMeans, FewCentersAreExactInAnyUnit) {
       check_few_centers<double>(1e12, unit);
     }
   });
+}
+
+TEST(KMeans, ABatchOfSparseRowsMovesCentersAsADenseOneDoes) {
+  Random random(6);
+  Matrix<double> data(300, 100);
+  for (double& value : data.values()) value = random.below(12) == 0 ? random.normal() : 0;
+  std::vector<double> weights(data.rows());
+  for (double& weight : weights) weight = random.below(3);
+  const reference::Csr sparse(data);
+  const MiniBatchState state{{Matrix<double>(data.view().slice(0, 4))}, {0, 5, 40, 7}};
+  const MiniBatchOptions options{.n_clusters = 4, .reassignment_ratio = 0};
+  const MiniBatchState expected = partial_fit(state, data, options, weights);
+  const MiniBatchState found = partial_fit(state, sparse.view(), options, weights);
+  EXPECT_EQ(found.weights, expected.weights);
+  for (Index at = 0; at < state.model.centers.size(); ++at) {
+    ASSERT_NEAR(found.model.centers.data()[at], expected.model.centers.data()[at], 1e-14);
+  }
 }
 
 TEST(KMeans, ASplitOfSparseRowsSeparatesTwoTopics) {
