@@ -1,21 +1,41 @@
 #include "core/buffer.h"
 
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
 #include <new>
 
 #include "core/memory.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace covey {
 
+// Not posix_memalign: glibc's leaves crumbs beside a freed block, which is then too small for the
+// same request, so that a loop keeps faulting fresh pages in.
 void* allocate_aligned(std::size_t bytes) {
   constexpr std::size_t kCacheLine = 64;
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  const bool huge = bytes >= kHugePage;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, huge ? kHugePage : kCacheLine, std::max(bytes, kCacheLine)) != 0) {
-    throw std::bad_alloc();
-  }
-  if (huge) prefer_huge_pages(memory, bytes);
+  const std::size_t alignment = bytes >= kHugePage ? kHugePage : kCacheLine;
+  if (bytes > PTRDIFF_MAX - alignment) throw std::bad_alloc();
+  auto* block = static_cast<char*>(std::malloc(bytes + alignment));
+  if (block == nullptr) throw std::bad_alloc();
+  // malloc aligns to a pointer at least, so the gap holds one.
+  char* memory = block + alignment - reinterpret_cast<std::uintptr_t>(block) % alignment;
+  std::memcpy(memory - sizeof(block), &block, sizeof(block));
+  if (alignment == kHugePage) prefer_huge_pages(memory, bytes);
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(memory + bytes, block + alignment - memory);
+#endif
   return memory;
+}
+
+void free_aligned(void* memory) {
+  void* block = nullptr;
+  std::memcpy(&block, static_cast<char*>(memory) - sizeof(block), sizeof(block));
+  std::free(block);
 }
 
 }  // namespace covey

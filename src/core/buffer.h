@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
+#include <cstddef>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -10,8 +10,9 @@
 
 namespace covey {
 
-/// Memory aligned for any vector load, to be released by std::free. Throws std::bad_alloc.
+/// Memory aligned for any vector load. Throws std::bad_alloc.
 void* allocate_aligned(std::size_t bytes);
+void free_aligned(void* memory);
 
 /// An aligned array that is not zeroed, so the threads that fill it also take its page faults.
 template <class T>
@@ -36,7 +37,7 @@ class Buffer {
 
  private:
   struct Free {
-    void operator()(T* data) const { std::free(data); }
+    void operator()(T* data) const { free_aligned(data); }
   };
   std::unique_ptr<T, Free> data_;
   Index size_ = 0;

@@ -1,23 +1,11 @@
 // Linkage one closest pair at a time, for few points and for given distances.
 #include <algorithm>
-#include <memory>
 
-#include "core/memory.h"
+#include "core/buffer.h"
 #include "hierarchy/steps.h"
 #include "kernels/distance_rows.h"
 
 namespace covey {
-namespace {
-
-/// Not a `Buffer`: glibc's first aligned blocks each get fresh pages, though the last one is free,
-/// and those take as long as the merges.
-auto reusable_memory(Index count) {
-  auto memory = std::make_unique_for_overwrite<double[]>(count);
-  prefer_huge_pages(memory.get(), count * sizeof(double));
-  return memory;
-}
-
-}  // namespace
 
 Steps merge_by_passes(Points points, std::span<const double> sizes, Linkage linkage,
                       const Executor& executor) {
@@ -35,8 +23,8 @@ Steps merge_few_points(const Points& points, const Space& space, std::span<const
   const PackedPoints packed(points, all_ids(n), space.norm(), executor);
   // In one block, which malloc keeps for the next call. Two halves it would give back.
   const Index room = kernels::room_for_rows(n, linkage);
-  const auto memory = reusable_memory(room + n * (n - 1) / 2);
-  double* values = memory.get() + room;
+  Buffer<double> memory(room + n * (n - 1) / 2);
+  double* values = memory.data() + room;
   kernels::Triangle triangle{values, std::vector<Index>(n)};
   std::vector<kernels::DistanceRow> rows(n);
   for (Index i = 0; i < n; ++i) {
@@ -54,7 +42,7 @@ Steps merge_few_points(const Points& points, const Space& space, std::span<const
       for (Index j = 0; j < i; ++j) rows[i].distances[j] /= 0.5 / sizes[i] + 0.5 / sizes[j];
     }
   }
-  Steps steps = kernels::merge_closest_rows(triangle, sizes, linkage, memory.get(), executor);
+  Steps steps = kernels::merge_closest_rows(triangle, sizes, linkage, memory.data(), executor);
   order_steps(steps, linkage);
   for (Edge& step : steps) {
     step.length = root ? space.rescale(step.length) : space.distance(std::max(step.length, 0.0));
@@ -69,9 +57,9 @@ Steps merge_in_place(const PairwiseDistances& distances, double scale, Linkage l
   kernels::Triangle triangle{distances.after(0), std::vector<Index>(n), true};
   for (Index i = 0; i < n; ++i) triangle.starts[i] = distances.after(i) - triangle.values - i - 1;
   if (uses_centers(linkage)) triangle.squaring_scale = scale;
-  const auto room = reusable_memory(kernels::room_for_rows(n, linkage));
+  Buffer<double> room(kernels::room_for_rows(n, linkage));
   Steps steps =
-      kernels::merge_closest_rows(triangle, std::vector(n, 1.0), linkage, room.get(), executor);
+      kernels::merge_closest_rows(triangle, std::vector(n, 1.0), linkage, room.data(), executor);
   order_steps(steps, linkage);
   return steps;
 }
