@@ -1,7 +1,10 @@
 #include "hmm/trainer.h"
 
+#include <numeric>
+
+#include "em/leap.h"
+#include "emissions/overloaded.h"
 #include "hmm/collect.h"
-#include "hmm/coordinates.h"
 
 namespace covey::hmm {
 namespace {
@@ -12,6 +15,11 @@ constexpr Index kMostLeapParameters = 200'000;
 
 Index count_values(const HmmModel& model) {
   return count_parameters(model.emission) + model.chain.transitions.n_arcs();
+}
+
+/// Of some of the counts, which are empty before the first iteration.
+double total(std::span<const double> counts, Index first, Index count) {
+  return counts.empty() ? 0 : std::reduce(&counts[first], &counts[first] + count);
 }
 
 /// Whoever gives a start expects the iterations of the textbook.
@@ -36,6 +44,48 @@ double iteration_cost(const HmmModel& model, Index rows) {
   return 5e3 + 8.0 * count_values(model) + row_cost(model) * rows;
 }
 
+Coordinates coordinates_of(Iterate& iterate, const HmmUpdate& options) {
+  MarkovChain& chain = iterate.model.chain;
+  const HmmStatistics& sums = iterate.statistics;
+  Coordinates coordinates;
+  if (options.chain.start && !options.chain.stationary_start) {
+    coordinates.add_distribution(chain.start, total(sums.starts, 0, chain.start.size()));
+  }
+  for (Index i = 0; options.chain.transitions && i < chain.n_states(); ++i) {
+    const Index first = chain.transitions.first_arc(i);
+    const Index count = chain.transitions.first_arc(i + 1) - first;
+    coordinates.add_distribution(chain.transitions.probabilities().subspan(first, count),
+                                 total(sums.arcs, first, count));
+  }
+  const auto weights = match(
+      sums.emission, [](std::monostate) { return std::span<const double>(); },
+      [](const auto& own) { return std::span(own.weights); });
+  const auto add_table = [&](Matrix<double>& rows, std::span<const double> counts) {
+    for (Index j = 0; options.emission.categorical.probabilities && j < rows.rows(); ++j) {
+      coordinates.add_distribution({rows.row(j), rows.row(j + 1)},
+                                   total(counts, j * rows.cols(), rows.cols()));
+    }
+  };
+  match(
+      iterate.model.emission, [](TabulatedEmission&) {},
+      [&](GaussianEmission& own) { coordinates.add(own, weights); },
+      [&](CategoricalEmission& own) {
+        if (options.emission.categorical.probabilities) coordinates.add(own, weights);
+      },
+      [&](PoissonEmission& own) {
+        if (options.emission.poisson.rates) coordinates.add(own, weights);
+      },
+      [&](MultinomialEmission& own) {
+        const auto* outcomes = std::get_if<PoissonStatistics>(&sums.emission);
+        add_table(own.probabilities, outcomes != nullptr ? outcomes->counts.values() : weights);
+      },
+      [&](GaussianMixtureEmission& own) {
+        add_table(own.weights, weights);
+        coordinates.add(own.components, weights);
+      });
+  return coordinates;
+}
+
 Trainer::Trainer(const Sequences& data, const Outline& outline, const HmmOptions& options,
                  const Executor& executor)
     : data_(outline.model.emission, data, executor),
@@ -57,49 +107,19 @@ EmOptions Trainer::stopping() const {
   return options;
 }
 
-StepResult Trainer::step(Iterate& iterate) const {
-  return finish_step(iterate, collect(iterate.model), update_);
-}
-
-StepResult Trainer::step_from(const std::vector<double>& position, Iterate& iterate) const {
-  try {
-    move_to(iterate.model, position, update_);
-    return step(iterate);
-  } catch (const ParameterError&) {
-    return {-HUGE_VAL};
-  } catch (const DataError&) {
-    return {-HUGE_VAL};
-  }
-}
-
 StepResult Trainer::operator()(Iterate& iterate) const {
-  if (!leaps_) return step(iterate);
-  QuasiNewton& climb = iterate.climb;
-  const auto arrive = [&](std::vector<double> position, const StepResult& result) {
-    if (result.repairs.floored > 0) {
-      climb = {};  // a leap might cross the floor
-    } else {
-      climb.arrive(bearing_at(std::move(position), result.objective, iterate.model,
-                              iterate.statistics, weight_, update_));
+  const auto step = [&](Iterate& own) {
+    if (leaps_ && update_.chain.stationary_start) {
+      own.model.chain.start = stationary_distribution(own.model.chain.transitions);
     }
-    return result;
+    return finish_step(own, collect(own.model), update_);
   };
-  if (climb.can_leap()) {
-    std::vector<double> position = climb.leap();
-    for (int attempt = 0; attempt < 2; ++attempt) {
-      Iterate trial{iterate.model};
-      const StepResult result = step_from(position, trial);
-      if (result.objective / weight_ >= climb.objective() && result.repairs.floored == 0) {
-        iterate.model = std::move(trial.model);
-        iterate.statistics = std::move(trial.statistics);
-        return arrive(std::move(position), result);
-      }
-      position = climb.shorten(std::move(position), result.objective / weight_);
-    }
-  }
-  std::vector<double> position =
-      climb.has_bearing() ? climb.step() : position_of(iterate.model, update_);
-  return arrive(std::move(position), step(iterate));
+  if (!leaps_) return step(iterate);
+  QuasiNewton climb = std::exchange(iterate.climb, {});  // so that a trial does not copy it
+  const StepResult result = leap_and_step(
+      iterate, climb, step, [&](Iterate& own) { return coordinates_of(own, update_); });
+  iterate.climb = std::move(climb);
+  return result;
 }
 
 EmRun<Iterate> Trainer::run(Iterate start) const {

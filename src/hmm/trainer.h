@@ -1,6 +1,7 @@
 // EM iterations on one set of sequences.
 #pragma once
 
+#include "em/coordinates.h"
 #include "hmm/iteration.h"
 #include "hmm/observations.h"
 #include "hmm/plan.h"
@@ -10,6 +11,9 @@ namespace covey::hmm {
 // The work of an iteration, in about nanoseconds of one core.
 double row_cost(const HmmModel& model);
 double iteration_cost(const HmmModel& model, Index rows);
+
+/// The parameters that `options` leaves free.
+Coordinates coordinates_of(Iterate& iterate, const HmmUpdate& options);
 
 class Trainer {
  public:
@@ -24,10 +28,6 @@ class Trainer {
   EmRun<Iterate> run(Iterate start) const;
 
  private:
-  StepResult step(Iterate& iterate) const;
-  /// The objective is -infinity if the position is no valid model, or one that rules the data out.
-  StepResult step_from(const std::vector<double>& position, Iterate& iterate) const;
-
   Compacted data_;
   Plan plan_;
   double weight_;

@@ -1,5 +1,5 @@
-#include "hmm/coordinates.h"
 #include "hmm/reference.h"
+#include "hmm/trainer.h"
 
 namespace covey::testing {
 namespace {
@@ -56,18 +56,19 @@ TEST(Leaps, FollowTheGradientOfTheLikelihood) {
   for (const auto& [emission, outline] : truths_and_outlines()) {
     SCOPED_TRACE(emission.index());
     const Matrix<double> rows = sample({kChain, emission}, 20'000, random).observations;
-    std::vector<double> position = hmm::position_of({kChain, emission}, {});
+    hmm::Iterate iterate{{kChain, emission}};
+    HmmModel& model = iterate.model;
+    std::vector<double> position = hmm::coordinates_of(iterate, {}).position();
     position[4] *= -1.1;  // a root may have either sign, and a row any length
-    HmmModel model{kChain, emission};
     const auto likelihood_at = [&](const std::vector<double>& point) {
-      hmm::move_to(model, point, {});
+      hmm::coordinates_of(iterate, {}).move_to(point);
       return log_likelihood(model, {rows});
     };
     const double objective = likelihood_at(position);
-    const HmmStatistics statistics = collect(model, {rows}).statistics;
-    update(model, statistics);
+    iterate.statistics = collect(model, {rows}).statistics;
+    update(model, iterate.statistics);
     const double after_step = log_likelihood(model, {rows});
-    const Bearing bearing = hmm::bearing_at(position, objective, model, statistics, 1, {});
+    const Bearing bearing = hmm::coordinates_of(iterate, {}).bearing_at(position, objective);
     const auto along_step = [&](double share, std::size_t first, std::size_t end) {
       std::vector<double> point = position;
       for (std::size_t i = first; i < end; ++i) point[i] += share * bearing.step[i];
