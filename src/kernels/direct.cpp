@@ -139,13 +139,14 @@ bool take_roots(T* table, Index k, Index rows, T floor) {
   return hn::AllTrue(Tag<T>(), in_range);
 }
 
-template <class T>
-void pair_distances(RowSet<T> rows, std::span<const Index> chosen, MatrixView<double> centers,
-                    const Label* firsts, double* to_first, double* to_next) {
+/// `whole` is the number of columns before the last vector, a constant where it is small.
+template <class T, class Whole>
+HWY_INLINE void pair_tiles(RowSet<T> rows, std::span<const Index> chosen,
+                           MatrixView<double> centers, const Label* firsts, Whole whole,
+                           double* to_first, double* to_next) {
   constexpr Index kStep = kLanes<double>;
   constexpr Index kAhead = 1024;  // about as far as the caller's next block
   const Index cols = rows.cols;
-  const Index whole = (cols - 1) / kStep * kStep;
   const Index count = std::ssize(chosen);
   for (Index i = 0; i < count; i += kStep) {
     Vec<double> sums[2][kStep];
@@ -153,19 +154,20 @@ void pair_distances(RowSet<T> rows, std::span<const Index> chosen, MatrixView<do
     for (Index r = 0; r < kStep; ++r) {
       const Index at = std::min(i + r, count - 1);
       const T* row = rows.row(chosen[at]);
-      const double* center = centers.row(firsts[at]);
+      const double* first = centers.data() + firsts[at] * cols;
+      const double* sides[2] = {first, first + cols};
       __builtin_prefetch(row + whole + kAhead);
       const Vec<double> rest = load_as_double(row + whole, cols - whole);
       COVEY_UNROLL
       for (int side = 0; side < 2; ++side) {
-        const auto gap = rest - load_as_double(center + side * cols + whole, cols - whole);
+        const auto gap = rest - load_as_double(sides[side] + whole, cols - whole);
         sums[side][r] = gap * gap;
       }
       for (Index j = 0; j < whole; j += kStep) {
-        __builtin_prefetch(row + j + kAhead);
+        if (j % 8 == 0) __builtin_prefetch(row + j + kAhead);
         COVEY_UNROLL
         for (int side = 0; side < 2; ++side) {
-          const auto gap = load_as_double(row + j) - load(center + side * cols + j);
+          const auto gap = load_as_double(row + j) - load(sides[side] + j);
           sums[side][r] = hn::MulAdd(gap, gap, sums[side][r]);
         }
       }
@@ -173,6 +175,20 @@ void pair_distances(RowSet<T> rows, std::span<const Index> chosen, MatrixView<do
     store(fold<kStep>(sums[0]), to_first + i);
     store(fold<kStep>(sums[1]), to_next + i);
   }
+}
+
+template <class T>
+void pair_distances(RowSet<T> rows, std::span<const Index> chosen, MatrixView<double> centers,
+                    const Label* firsts, double* to_first, double* to_next) {
+  constexpr Index kStep = kLanes<double>;
+  const auto run = [&](auto whole) HWY_ATTR {
+    pair_tiles(rows, chosen, centers, firsts, whole, to_first, to_next);
+  };
+  const Index vectors = (rows.cols - 1) / kStep;
+  if (vectors == 0) return run(std::integral_constant<Index, 0>());
+  if (vectors == 1) return run(std::integral_constant<Index, kStep>());
+  if (vectors == 2) return run(std::integral_constant<Index, 2 * kStep>());
+  run(vectors * kStep);
 }
 
 }  // namespace covey::kernels::HWY_NAMESPACE

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "core/require.h"
@@ -19,7 +20,7 @@ void check_tree(const BisectingModel& model) {
                           "columns for each node",
                           n_nodes, model.node_centers.rows(), model.node_centers.cols(),
                           model.flat.centers.cols());
-  check_finite(model.node_centers, "the tree");
+  kmeans::check_centers(model.node_centers, "the tree");
   for (Index i = 0; i < n_nodes; ++i) {
     const BisectingNode& node = model.nodes[i];
     const bool leaf = node.left < 0 && node.label >= 0 && node.label < model.flat.centers.rows();
@@ -45,9 +46,9 @@ bool goes_right(const kmeans::Rows& rows, Index row, Label left) {
 
 /// Sends one block of rows down the tree, a level at a time, so that no row waits for its own last
 /// step. A row's place is the left child that it is to be compared with, or minus one less its
-/// label.
-void descend(const std::vector<Label>& next_places, const kmeans::Rows& rows, Range block,
-             Label* labels) {
+/// label. Writes the block's labels, and its squared distances to the leaves.
+void descend(const Label* next_places, const kmeans::Rows& rows, Range block, Label* labels,
+             double* squares) {
   // Well above the rounding of `measure_pairs`.
   const double tie = 0x1p-34 * (rows.mean_entries() + 1024);
   Index open[kBlockRows];
@@ -66,7 +67,8 @@ void descend(const std::vector<Label>& next_places, const kmeans::Rows& rows, Ra
         right = goes_right(rows, row, places[i]);
       }
       const Label place = next_places[places[i] + right];
-      labels[row] = -1 - place;
+      labels[row - block.begin] = -1 - place;
+      squares[row - block.begin] = std::min(to_left[i], to_right[i]);
       open[count] = row;
       places[count] = place;
       count += place >= 0;
@@ -74,27 +76,38 @@ void descend(const std::vector<Label>& next_places, const kmeans::Rows& rows, Ra
   }
 }
 
-std::vector<Label> descend(const BisectingModel& model, kmeans::Rows& rows) {
+/// The SSE is about the centres of the leaves. The tree must have a split.
+Assignment descend(const BisectingModel& model, kmeans::Rows& rows) {
   std::vector<Label> next_places;
   next_places.reserve(model.nodes.size());
   for (const BisectingNode& node : model.nodes) {
     next_places.push_back(node.left < 0 ? -1 - node.label : static_cast<Label>(node.left));
   }
-  std::vector<Label> labels(rows.size(), model.nodes[0].label);
-  if (model.nodes[0].left < 0) {
-    rows.check_values();
-    return labels;
-  }
   rows.measure_to(model.node_centers);
+  Assignment result{std::vector<Label>(rows.size())};
   // A block stays in the first cache from level to level.
   const Index block_rows =
-      std::clamp<Index>(round_up(std::lround(2500 / rows.exact_cost()), 8), 8, kBlockRows);
-  rows.executor().for_blocks(rows.size(), 8 * block_rows, [&](Range task) {
+      std::clamp<Index>(round_up(std::lround(3200 / rows.exact_cost()), 8), 8, kBlockRows);
+  const auto measure = [&](Range task, double* squares) {
     for (Index first = task.begin; first < task.end; first += block_rows) {
-      descend(next_places, rows, {first, std::min(first + block_rows, task.end)}, labels.data());
+      descend(next_places.data(), rows, {first, std::min(first + block_rows, task.end)},
+              &result.labels[first], squares + (first - task.begin));
     }
-  });
-  return labels;
+  };
+  result.sse = kmeans::weighted_sum(rows.size(), rows.weights(), 2 * rows.exact_cost(),
+                                    rows.executor(), measure);
+  return result;
+}
+
+/// They are, unless the caller has changed one or the other.
+bool leaves_are_the_centers(const BisectingModel& model) {
+  for (Index i = 0; i < model.node_centers.rows(); ++i) {
+    const BisectingNode& node = model.nodes[i];
+    if (node.left < 0 && std::memcmp(model.node_centers.row(i), model.flat.centers.row(node.label),
+                                     model.node_centers.cols() * sizeof(double)) != 0)
+      return false;
+  }
+  return true;
 }
 
 Assignment label_rows(const BisectingModel& model, const DataView& data, Weights weights,
@@ -103,8 +116,14 @@ Assignment label_rows(const BisectingModel& model, const DataView& data, Weights
   check_tree(model);
   const Executor executor(execution);
   const auto rows = kmeans::make_rows(data, weights, model.flat.metric, {}, executor);
-  Assignment result{descend(model, *rows)};
-  if (with_sse) result.sse = rows->sse(model.flat.centers, result.labels.data());
+  const bool has_split = model.nodes[0].left >= 0;
+  if (!has_split) rows->check_values();
+  Assignment result = has_split
+                          ? descend(model, *rows)
+                          : Assignment{std::vector<Label>(rows->size(), model.nodes[0].label)};
+  if (with_sse && !(has_split && std::isfinite(result.sse) && leaves_are_the_centers(model))) {
+    result.sse = rows->sse(model.flat.centers, result.labels.data());
+  }
   return result;
 }
 

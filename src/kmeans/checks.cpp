@@ -1,5 +1,7 @@
 #include "kmeans/checks.h"
 
+#include <cmath>
+
 #include "core/require.h"
 #include "core/validate.h"
 #include "kernels/panels.h"
@@ -25,11 +27,16 @@ void check_run_limits(int n_init, int max_iter, double tol) {
   require<ParameterError>(tol >= 0, "tol is {}; expected at least 0", tol);
 }
 
+void check_centers(const Centers& centers, std::string_view what) {
+  if (!std::isfinite(kernels::squared_norm(centers.data(), centers.size())))
+    check_finite(centers, what);
+}
+
 void check_model(const KMeansModel& model, const DataView& data) {
   require<ParameterError>(model.centers.size() > 0 && model.centers.rows() <= kMaxClusters,
                           "the model has {} centres of {} columns; expected 1 to {} centres",
                           model.centers.rows(), model.centers.cols(), kMaxClusters);
-  check_finite(model.centers, "the model");
+  check_centers(model.centers, "the model");
   require<DataError>(data.cols() == model.centers.cols(),
                      "the data has {} columns; the model expects {}", data.cols(),
                      model.centers.cols());
@@ -42,7 +49,8 @@ void follow_rule(CenterRule rule, std::span<double> center) {
 }
 
 void follow_rule(CenterRule rule, Centers& centers) {
-  for (Index c = 0; c < centers.rows(); ++c) follow_rule(rule, {centers.row(c), centers.row(c + 1)});
+  for (Index c = 0; c < centers.rows(); ++c)
+    follow_rule(rule, {centers.row(c), centers.row(c + 1)});
 }
 
 Centers checked_start(const Centers& given, Index n_clusters, const Rows& rows) {

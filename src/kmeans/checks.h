@@ -11,6 +11,9 @@ namespace covey::kmeans {
 void check_cluster_count(Index n_clusters, Index rows);
 void check_run_limits(int n_init, int max_iter, double tol);
 
+/// `check_finite`, at the speed of a kernel.
+void check_centers(const Centers& centers, std::string_view what);
+
 /// The model must be whole, and match the data's columns.
 void check_model(const KMeansModel& model, const DataView& data);
 

@@ -21,6 +21,7 @@ class MovingMeans {
   /// From a row to the means of two clusters.
   virtual Distances distances(Index row, std::array<Label, 2> clusters) = 0;
   /// With a negative weight the row leaves. The cluster must be left with some weight.
+  /// Several threads may each add to a cluster of their own.
   virtual void add(Index row, double row_weight, Label cluster) = 0;
   virtual Matrix<double> take() && = 0;
 

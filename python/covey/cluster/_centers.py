@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from types import SimpleNamespace
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -147,7 +147,7 @@ class CenterEstimator(
         return _core.KMeansModel(centers, as_choice("metric", self.metric, _core.KMeansMetric))
 
     #: What labels rows.
-    _model: Callable[[Any], _core.KMeansModel | _core.BisectingModel] = _flat_model
+    _model: ClassVar[Callable[[Any], _core.KMeansModel | _core.BisectingModel]] = _flat_model
 
     def _common_options(self, options: Options, default_n_init: int = 1) -> Options:
         options.n_clusters = as_int("n_clusters", self.n_clusters)
