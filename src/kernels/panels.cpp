@@ -98,6 +98,18 @@ class Margin {
   float factor_;
 };
 
+HWY_INLINE void squared_norms(const float* panels, Index cols, Floats (&norms)[kTilePanels]) {
+  COVEY_UNROLL
+  for (int p = 0; p < kTilePanels; ++p) norms[p] = broadcast(0.0F);
+  for (Index j = 0; j < cols; ++j) {
+    COVEY_UNROLL
+    for (int p = 0; p < kTilePanels; ++p) {
+      const Floats value = load(panels + j * kTileRows + p * kPanelRows);
+      norms[p] = hn::MulAdd(value, value, norms[p]);
+    }
+  }
+}
+
 /// A key holds only the low bits of a label, since each one costs the distance a bit of precision.
 constexpr Label kKeyLabels = 255;
 
@@ -160,15 +172,7 @@ HWY_INLINE void for_nearest_two(PanelBlock block, MatrixView<float> centers,
       rest = {end, rest.end()};
     }
     Floats norms[kTilePanels];
-    COVEY_UNROLL
-    for (int p = 0; p < kTilePanels; ++p) norms[p] = broadcast(0.0F);
-    for (Index j = 0; j < block.cols; ++j) {
-      COVEY_UNROLL
-      for (int p = 0; p < kTilePanels; ++p) {
-        const Floats value = load(panels + j * kTileRows + p * kPanelRows);
-        norms[p] = hn::MulAdd(value, value, norms[p]);
-      }
-    }
+    squared_norms(panels, block.cols, norms);
     COVEY_UNROLL
     for (int p = 0; p < kTilePanels; ++p) {
       // False for a row with NaN or one too large for float32, as it should be.
@@ -259,6 +263,41 @@ void block_distances(PanelBlock block, MatrixView<float> points, std::span<const
   }
 }
 
+void descend_block(PanelBlock block, MatrixView<float> nodes, std::span<const Label> next_places,
+                   Label* places) {
+  const Margin margin(block.cols, 0);
+  for (Index row = 0; row < block.rows; row += kTileRows) {
+    const float* panels = block.values + row * block.cols;
+    Floats norms[kTilePanels];
+    squared_norms(panels, block.cols, norms);
+    Ints place[kTilePanels];
+    COVEY_UNROLL
+    for (Ints& start : place) start = broadcast(next_places[0]);
+    // In the order of their parents, which meets each fork before those below it.
+    for (const Label left : next_places) {
+      if (left < 0 || std::max(next_places[left], next_places[left + 1]) < 0) continue;
+      const Label children[] = {left, left + 1};
+      Floats to[2][kTilePanels];
+      distance_tile<2>(panels, nodes, children, 0,
+                       [&](Index side, int p, Floats distance)
+                           HWY_ATTR { to[side][p] = distance; });
+      COVEY_UNROLL
+      for (int side = 0; side < 2; ++side) {
+        const Ints next = broadcast(std::max(left, next_places[left + side]));
+        COVEY_UNROLL
+        for (int p = 0; p < kTilePanels; ++p) {
+          const auto nearer = hn::Gt(to[1 - side][p], margin.above(to[side][p], norms[p]));
+          const auto goes =
+              hn::And(hn::Eq(place[p], broadcast(left)), hn::RebindMask(kInts, nearer));
+          place[p] = hn::IfThenElse(goes, next, place[p]);
+        }
+      }
+    }
+    COVEY_UNROLL
+    for (int p = 0; p < kTilePanels; ++p) store(place[p], places + row + p * kPanelRows);
+  }
+}
+
 void bounding_box(PanelBlock block, float* box) {
   for (Index j = 0; j < block.cols; ++j) {
     Floats low = load(block.values + j * kTileRows);
@@ -340,6 +379,11 @@ void two_nearest_in_block(PanelBlock block, MatrixView<float> centers, std::span
 void block_distances(PanelBlock block, MatrixView<float> points, std::span<const Label> chosen,
                      float* table) {
   COVEY_DISPATCH(block_distances)(block, points, chosen, table);
+}
+
+void descend_block(PanelBlock block, MatrixView<float> nodes, std::span<const Label> next_places,
+                   Label* places) {
+  COVEY_DISPATCH(descend_block)(block, nodes, next_places, places);
 }
 
 void bounding_box(PanelBlock block, float* box) { COVEY_DISPATCH(bounding_box)(block, box); }

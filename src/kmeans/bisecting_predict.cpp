@@ -6,11 +6,12 @@
 #include "core/validate.h"
 #include "covey/bisecting.h"
 #include "kmeans/checks.h"
+#include "kmeans/tree_screen.h"
 
 namespace covey {
 namespace {
 
-constexpr Index kBlockRows = 128;
+using kernels::kBlockRows;
 
 void check_tree(const BisectingModel& model) {
   const Index n_nodes = std::ssize(model.nodes);
@@ -44,19 +45,17 @@ bool goes_right(const kmeans::Rows& rows, Index row, Label left) {
   kmeans::fail_out_of_range();
 }
 
-/// Sends one block of rows down the tree, a level at a time, so that no row waits for its own last
-/// step. A row's place is the left child that it is to be compared with, or minus one less its
-/// label. Writes the block's labels, and its squared distances to the leaves.
-void descend(const Label* next_places, const kmeans::Rows& rows, Range block, Label* labels,
-             double* squares) {
+/// Sends one block of rows down the tree from their `places`, a level at a time, so that no row
+/// waits for its own last step. A place is the left child that a row is to be compared with, or
+/// minus one less its label. Writes the block's labels, and its squared distances to the leaves.
+void descend(const Label* next_places, const kmeans::Rows& rows, Range block, Label* places,
+             Label* labels, double* squares) {
   // Well above the rounding of `measure_pairs`.
   const double tie = 0x1p-34 * (rows.mean_entries() + 1024);
   Index open[kBlockRows];
-  Label places[kBlockRows];
   double to_left[kBlockRows];
   double to_right[kBlockRows];
   std::iota(open, open + block.size(), block.begin);
-  std::fill_n(places, block.size(), next_places[0]);
   for (Index count = block.size(); count > 0;) {
     rows.measure_pairs(std::span(open, count), places, to_left, to_right);
     const Index n_measured = std::exchange(count, 0);
@@ -76,27 +75,48 @@ void descend(const Label* next_places, const kmeans::Rows& rows, Range block, La
   }
 }
 
+/// `start(block, places)` gives the rows of each block the places to descend from.
+Assignment descend(const Label* next_places, const kmeans::Rows& rows, Index block_rows,
+                   FunctionRef<void(Range, Label*)> start) {
+  Assignment result{std::vector<Label>(rows.size())};
+  const auto measure = [&](Range task, double* squares) {
+    for (Index first = task.begin; first < task.end; first += block_rows) {
+      const Range block{first, std::min(first + block_rows, task.end)};
+      Label places[kBlockRows];
+      start(block, places);
+      descend(next_places, rows, block, places, &result.labels[first],
+              squares + (first - task.begin));
+    }
+  };
+  result.sse = kmeans::weighted_sum(rows.size(), rows.weights(), 2 * rows.exact_cost(),
+                                    rows.executor(), measure);
+  return result;
+}
+
 /// The SSE is about the centres of the leaves. The tree must have a split.
-Assignment descend(const BisectingModel& model, kmeans::Rows& rows) {
+Assignment descend(const BisectingModel& model, const DataView& data, kmeans::Rows& rows) {
   std::vector<Label> next_places;
   next_places.reserve(model.nodes.size());
   for (const BisectingNode& node : model.nodes) {
     next_places.push_back(node.left < 0 ? -1 - node.label : static_cast<Label>(node.left));
   }
   rows.measure_to(model.node_centers);
-  Assignment result{std::vector<Label>(rows.size())};
-  // A block stays in the first cache from level to level.
-  const Index block_rows =
-      std::clamp<Index>(round_up(std::lround(3200 / rows.exact_cost()), 8), 8, kBlockRows);
-  const auto measure = [&](Range task, double* squares) {
-    for (Index first = task.begin; first < task.end; first += block_rows) {
-      descend(next_places.data(), rows, {first, std::min(first + block_rows, task.end)},
-              &result.labels[first], squares + (first - task.begin));
+  return data.visit([&]<class View>(const View& view) {
+    using T = typename View::Value;
+    if constexpr (std::is_same_v<View, MatrixView<T>>) {
+      if (model.flat.metric == KMeansMetric::euclidean &&
+          kmeans::TreeScreen<T>::pays(view, std::ssize(next_places))) {
+        kmeans::TreeScreen<T> screen(view, model.node_centers, next_places, rows.executor());
+        return descend(next_places.data(), rows, kBlockRows,
+                       [&](Range block, Label* places) { screen.descend(block, places); });
+      }
     }
-  };
-  result.sse = kmeans::weighted_sum(rows.size(), rows.weights(), 2 * rows.exact_cost(),
-                                    rows.executor(), measure);
-  return result;
+    // A block stays in the first cache from level to level.
+    const Index block_rows = round_up(1 + std::lround(3200 / rows.exact_cost()), 8);
+    return descend(
+        next_places.data(), rows, std::min(block_rows, kBlockRows),
+        [&](Range block, Label* places) { std::fill_n(places, block.size(), next_places[0]); });
+  });
 }
 
 /// They are, unless the caller has changed one or the other.
@@ -119,7 +139,7 @@ Assignment label_rows(const BisectingModel& model, const DataView& data, Weights
   const bool has_split = model.nodes[0].left >= 0;
   if (!has_split) rows->check_values();
   Assignment result = has_split
-                          ? descend(model, *rows)
+                          ? descend(model, data, *rows)
                           : Assignment{std::vector<Label>(rows->size(), model.nodes[0].label)};
   if (with_sse && !(has_split && std::isfinite(result.sse) && leaves_are_the_centers(model))) {
     result.sse = rows->sse(model.flat.centers, result.labels.data());

@@ -87,6 +87,37 @@ TEST(KMeans, FewCentersAreExactInAnyUnit) {
   });
 }
 
+TEST(KMeans, RowsDescendATreeByExactDistances) {
+  testing::on_every_instruction_set([] {
+    Random random(8);
+    const BisectingModel model =
+        fit_bisecting(testing::blobs<double>(500, 5, 20, 3, random), {.n_clusters = 20}).model;
+    const auto gap = [&](const double* row, Index node) {
+      return reference::squared_distance(row, model.node_centers.row(node), 5);
+    };
+    // Each row is so near the border of two siblings that float32 cannot tell its side.
+    Matrix<double> data(3001, 5);
+    for (Index i = 0; i < data.rows(); ++i) {
+      const Index left = 1 + 2 * random.below(19);
+      const double share = 0.5 + (i % 2 == 0 ? 1e-9 : -1e-9);
+      for (Index j = 0; j < 5; ++j) {
+        data(i, j) = std::lerp(model.node_centers(left, j), model.node_centers(left + 1, j), share);
+      }
+    }
+    const std::vector<Label> labels = predict(model, data);
+    for (Index i = 0; i < data.rows(); ++i) {
+      const BisectingNode* node = model.nodes.data();
+      while (node->left >= 0) {
+        const bool right = gap(data.row(i), node->right) < gap(data.row(i), node->left);
+        node = &model.nodes[right ? node->right : node->left];
+      }
+      ASSERT_EQ(labels[i], node->label) << i;
+    }
+    data(3000, 4) = NAN;
+    EXPECT_TRUE(testing::fails_with("NaN at row 3000", [&] { predict(model, data); }));
+  });
+}
+
 TEST(KMeans, ABatchOfSparseRowsMovesCentersAsADenseOneDoes) {
   Random random(6);
   Matrix<double> data(300, 100);
