@@ -275,7 +275,7 @@ void descend_block(PanelBlock block, MatrixView<float> nodes, std::span<const La
     for (Ints& start : place) start = broadcast(next_places[0]);
     // In the order of their parents, which meets each fork before those below it.
     for (const Label left : next_places) {
-      if (left < 0 || std::max(next_places[left], next_places[left + 1]) < 0) continue;
+      if (left < 0) continue;
       const Label children[] = {left, left + 1};
       Floats to[2][kTilePanels];
       distance_tile<2>(panels, nodes, children, 0,
@@ -283,7 +283,7 @@ void descend_block(PanelBlock block, MatrixView<float> nodes, std::span<const La
                            HWY_ATTR { to[side][p] = distance; });
       COVEY_UNROLL
       for (int side = 0; side < 2; ++side) {
-        const Ints next = broadcast(std::max(left, next_places[left + side]));
+        const Ints next = broadcast(next_places[left + side]);
         COVEY_UNROLL
         for (int p = 0; p < kTilePanels; ++p) {
           const auto nearer = hn::Gt(to[1 - side][p], margin.above(to[side][p], norms[p]));

@@ -59,7 +59,7 @@ void block_distances(PanelBlock block, MatrixView<float> points, std::span<const
 
 /// A row's place in a tree is a left child, to be compared with the node after it. From the nearer,
 /// node n, it goes on to the higher place next_places[n], or that is negative for a leaf. Starts
-/// the rows at next_places[0], and leaves each at its last place, or at one that is too close to
+/// the rows at next_places[0], and leaves each at its leaf, or at a place that is too close to
 /// call.
 void descend_block(PanelBlock block, MatrixView<float> nodes, std::span<const Label> next_places,
                    Label* places);

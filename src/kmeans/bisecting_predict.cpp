@@ -45,78 +45,81 @@ bool goes_right(const kmeans::Rows& rows, Index row, Label left) {
   kmeans::fail_out_of_range();
 }
 
-/// Sends one block of rows down the tree from their `places`, a level at a time, so that no row
-/// waits for its own last step. A place is the left child that a row is to be compared with, or
-/// minus one less its label. Writes the block's labels, and its squared distances to the leaves.
-void descend(const Label* next_places, const kmeans::Rows& rows, Range block, Label* places,
-             Label* labels, double* squares) {
+/// Sends one block of rows down the tree, a level at a time, so that no row waits for its own last
+/// step. A row's place is the left child that it is to be compared with, or minus one less its
+/// leaf.
+void descend(const Label* next_places, const kmeans::Rows& rows, Range block, Label* places) {
   // Well above the rounding of `measure_pairs`.
   const double tie = 0x1p-34 * (rows.mean_entries() + 1024);
   Index open[kBlockRows];
+  Label lefts[kBlockRows];
   double to_left[kBlockRows];
   double to_right[kBlockRows];
-  std::iota(open, open + block.size(), block.begin);
-  for (Index count = block.size(); count > 0;) {
-    rows.measure_pairs(std::span(open, count), places, to_left, to_right);
+  Index count = 0;
+  const auto keep_if_open = [&](Index row, Label place) {
+    open[count] = row;
+    lefts[count] = place;
+    count += place >= 0 ? 1 : 0;
+  };
+  for (Index i = 0; i < block.size(); ++i) keep_if_open(block.begin + i, places[i]);
+  while (count > 0) {
+    rows.measure_pairs(std::span(open, count), lefts, to_left, to_right);
     const Index n_measured = std::exchange(count, 0);
     for (Index i = 0; i < n_measured; ++i) {
-      const Index row = open[i];
       bool right = to_right[i] < to_left[i];
       if (!(std::abs(to_right[i] - to_left[i]) > tie * to_left[i])) [[unlikely]] {
-        right = goes_right(rows, row, places[i]);
+        right = goes_right(rows, open[i], lefts[i]);
       }
-      const Label place = next_places[places[i] + right];
-      labels[row - block.begin] = -1 - place;
-      squares[row - block.begin] = std::min(to_left[i], to_right[i]);
-      open[count] = row;
-      places[count] = place;
-      count += place >= 0;
+      keep_if_open(open[i], places[open[i] - block.begin] = next_places[lefts[i] + right]);
     }
   }
 }
 
-/// `start(block, places)` gives the rows of each block the places to descend from.
-Assignment descend(const Label* next_places, const kmeans::Rows& rows, Index block_rows,
-                   FunctionRef<void(Range, Label*)> start) {
-  Assignment result{std::vector<Label>(rows.size())};
-  const auto measure = [&](Range task, double* squares) {
-    for (Index first = task.begin; first < task.end; first += block_rows) {
-      const Range block{first, std::min(first + block_rows, task.end)};
-      Label places[kBlockRows];
-      start(block, places);
-      descend(next_places, rows, block, places, &result.labels[first],
-              squares + (first - task.begin));
-    }
-  };
-  result.sse = kmeans::weighted_sum(rows.size(), rows.weights(), 2 * rows.exact_cost(),
-                                    rows.executor(), measure);
-  return result;
-}
-
-/// The SSE is about the centres of the leaves. The tree must have a split.
-Assignment descend(const BisectingModel& model, const DataView& data, kmeans::Rows& rows) {
-  std::vector<Label> next_places;
-  next_places.reserve(model.nodes.size());
-  for (const BisectingNode& node : model.nodes) {
-    next_places.push_back(node.left < 0 ? -1 - node.label : static_cast<Label>(node.left));
+/// The SSE, if it is asked for, is about the centres of the leaves.
+Assignment descend(const BisectingModel& model, const DataView& data, kmeans::Rows& rows,
+                   bool with_sse) {
+  std::vector<Label> next_places(model.nodes.size());
+  for (Label n = 0; n < std::ssize(next_places); ++n) {
+    next_places[n] = model.nodes[n].left < 0 ? -1 - n : static_cast<Label>(model.nodes[n].left);
   }
   rows.measure_to(model.node_centers);
-  return data.visit([&]<class View>(const View& view) {
+  Assignment result{std::vector<Label>(rows.size())};
+  // `start` gives the rows of a block the places to descend from.
+  const auto run = [&](Index block_rows, FunctionRef<void(Range, Label*)> start) {
+    const auto measure = [&](Range task, double* squares) {
+      if (!with_sse) std::fill_n(squares, task.size(), 0);
+      for (Index first = task.begin; first < task.end; first += block_rows) {
+        const Range block{first, std::min(first + block_rows, task.end)};
+        Label places[kBlockRows];
+        start(block, places);
+        descend(next_places.data(), rows, block, places);
+        for (Index i = 0; i < block.size(); ++i) {
+          places[i] = -1 - places[i];
+          result.labels[first + i] = model.nodes[places[i]].label;
+        }
+        if (with_sse) rows.measure(block, places, squares + (first - task.begin));
+      }
+    };
+    // In the blocks of `Rows::sse`, so that it has the same bits.
+    result.sse = kmeans::weighted_sum(rows.size(), rows.weights(), rows.exact_cost(),
+                                      rows.executor(), measure);
+  };
+  data.visit([&]<class View>(const View& view) {
     using T = typename View::Value;
     if constexpr (std::is_same_v<View, MatrixView<T>>) {
       if (model.flat.metric == KMeansMetric::euclidean &&
           kmeans::TreeScreen<T>::pays(view, std::ssize(next_places))) {
         kmeans::TreeScreen<T> screen(view, model.node_centers, next_places, rows.executor());
-        return descend(next_places.data(), rows, kBlockRows,
-                       [&](Range block, Label* places) { screen.descend(block, places); });
+        run(kBlockRows, [&](Range block, Label* places) { screen.descend(block, places); });
+        return;
       }
     }
     // A block stays in the first cache from level to level.
     const Index block_rows = round_up(1 + std::lround(3200 / rows.exact_cost()), 8);
-    return descend(
-        next_places.data(), rows, std::min(block_rows, kBlockRows),
+    run(std::min(block_rows, kBlockRows),
         [&](Range block, Label* places) { std::fill_n(places, block.size(), next_places[0]); });
   });
+  return result;
 }
 
 /// They are, unless the caller has changed one or the other.
@@ -136,12 +139,9 @@ Assignment label_rows(const BisectingModel& model, const DataView& data, Weights
   check_tree(model);
   const Executor executor(execution);
   const auto rows = kmeans::make_rows(data, weights, model.flat.metric, {}, executor);
-  const bool has_split = model.nodes[0].left >= 0;
-  if (!has_split) rows->check_values();
-  Assignment result = has_split
-                          ? descend(model, data, *rows)
-                          : Assignment{std::vector<Label>(rows->size(), model.nodes[0].label)};
-  if (with_sse && !(has_split && std::isfinite(result.sse) && leaves_are_the_centers(model))) {
+  if (model.nodes[0].left < 0) rows->check_values();
+  Assignment result = descend(model, data, *rows, with_sse);
+  if (with_sse && !(std::isfinite(result.sse) && leaves_are_the_centers(model))) {
     result.sse = rows->sse(model.flat.centers, result.labels.data());
   }
   return result;

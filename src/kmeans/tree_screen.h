@@ -8,7 +8,7 @@
 
 namespace covey::kmeans {
 
-/// Takes dense rows down a small tree in float32 panels, to their last fork or to the first that
+/// Takes dense rows down a small tree in float32 panels, to their leaf or to the first fork that
 /// float32 cannot settle. Places are as in `kernels::descend_block`.
 template <class T>
 class TreeScreen {
@@ -22,13 +22,13 @@ class TreeScreen {
     for (Index c = 0; c < centers.rows(); ++c) source_.to_frame(centers.row(c), centers_.row(c));
   }
 
-  /// Whether meeting most forks in the lanes beats meeting each row's own in float64.
+  /// Whether meeting every fork in the lanes beats meeting each row's own in float64.
   static bool pays(MatrixView<T> data, Index n_nodes) {
     const Index cols = data.cols();
     const double set_up = (3000 + 4.0 * n_nodes * cols) / data.rows();
-    // Tiles of two centres reach well under half of the panels' rate.
-    const double in_lanes = 2.7 * (cost::pack_row(cols) + cost::panel_row(cols, 0.7 * n_nodes));
-    return set_up + in_lanes < (std::log2(n_nodes) - 1.5) * (22 + 0.8 * cols);
+    // Tiles of two centres are well below the rate of the panels, the more so on AVX2.
+    const double in_lanes = 3 * (cost::pack_row(cols) + cost::panel_row(cols, n_nodes));
+    return set_up + in_lanes < (std::log2(n_nodes) - 0.5) * (22 + 0.8 * cols);
   }
 
   /// `places` has room for `kBlockRows`.

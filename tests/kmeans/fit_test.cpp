@@ -35,7 +35,7 @@ void check_fits(Index rows, Index cols, Index k, Index one_stored_in = 1) {
 
     const BisectingFit tree = fit_bisecting(view, {.n_clusters = k});
     EXPECT_EQ(tree.labels, predict(tree.model, view));
-    EXPECT_NEAR(assign(tree.model, view).sse, tree.sse, 1e-10 * tree.sse);
+    EXPECT_EQ(assign(tree.model, view).sse, tree.sse);
     BisectingModel edited = tree.model;
     edited.flat.centers(0, 0) += 1;
     EXPECT_NEAR(assign(edited, view).sse, reference::sse(data, tree.labels, edited.flat.centers),
