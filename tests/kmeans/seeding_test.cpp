@@ -32,6 +32,23 @@ TEST(Seeding, DrawsInProportionToWeightedSquaredDistance) {
   EXPECT_NEAR(counts[1], kDraws * 2.0 / 11, 35);
 }
 
+TEST(Seeding, ManyTrialsFindTheBestRow) {
+  Random random(3);
+  const Matrix<float> data = testing::blobs<float>(40, 70, 3, 2, random);
+  const auto sse = [&](Index first, Index second) {
+    Matrix<double> centers(2, data.cols());
+    std::copy_n(data.row(first), data.cols(), centers.row(0));
+    std::copy_n(data.row(second), data.cols(), centers.row(1));
+    return reference::sse(data, reference::nearest(data, centers), centers);
+  };
+  for (int seed = 0; seed < 5; ++seed) {
+    const std::vector<Index> chosen = kmeans_plus_plus(data, 2, seed, 1000);
+    for (Index other = 0; other < data.rows(); ++other) {
+      EXPECT_LE(sse(chosen[0], chosen[1]), sse(chosen[0], other));
+    }
+  }
+}
+
 TEST(Seeding, FindsSingleRowsAtEveryScale) {
   // Each lone row holds too little of the potential to be sampled until the farther ones are taken.
   Matrix<double> data(kRows, 3);
