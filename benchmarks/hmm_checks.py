@@ -1,9 +1,11 @@
-"""Checks HMM fits against published results, and the memory of a very long sequence."""
+"""Checks HMM fits against published results and known models, and the memory of a long sequence."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import csv
+import importlib
 import sys
 import time
 from collections.abc import Iterator
@@ -13,9 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from covey import hmm
+from families import hmm as family
 from measure import memory_mb
+from shapes import Shape
 
 SEEDS = 20
+MODELS = 100
 Check = tuple[str, bool]
 
 
@@ -71,6 +76,28 @@ def federal_funds(data: Path) -> Iterator[Check]:
         yield f"filtered and smoothed probabilities under {name}: within {gap:.1e}", gap < limit
 
 
+def known_models() -> Iterator[Check]:
+    """The best fit is at least as likely as the model that the rows were drawn from."""
+    rng = np.random.default_rng(0)
+    reached = dict.fromkeys(("covey.hmm", "hmmlearn.hmm"), 0)
+    for seed in range(MODELS):
+        kind = ("categorical", "poisson", "diag", "full")[seed % 4]
+        rows, k = round(10 ** rng.uniform(3, 4.5)), int(rng.integers(2, 10))
+        cols = int(rng.integers(4, 30) if kind == "categorical" else rng.integers(1, 8))
+        options = {"kind": kind, "chain": rng.choice(["dense", "sticky"])}
+        data = family.make_data(Shape("hmm", rows, cols, k, seed=seed, options=options))
+        truth = family.covey_model(data).score(data["X"])
+        for module in reached:
+            default = getattr(importlib.import_module(module), family.CLASSES[kind])
+            own = {"covariance_type": "full"} if kind == "full" else {}
+            with contextlib.suppress(ValueError):  # hmmlearn's fit may not be a valid model
+                fit = default(k, random_state=0, **own).fit(data["X"])
+                reached[module] += fit.score(data["X"]) >= truth
+    ours, theirs = reached.values()
+    text = f"of {MODELS} random models, {ours} default fits reach the truth's likelihood"
+    yield f"{text}, and {theirs} of hmmlearn's", ours >= 0.95 * MODELS
+
+
 def long_sequence() -> Iterator[Check]:
     rng = np.random.default_rng(0)
     model = hmm.CategoricalHMM(8, init_params="", n_iter=1, tol=0)
@@ -92,7 +119,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public data sets")
     data = parser.parse_args().data
-    checks = [*earthquakes(data), *federal_funds(data), *long_sequence()]
+    checks = [*earthquakes(data), *federal_funds(data), *known_models(), *long_sequence()]
     for text, passed in checks:
         print("ok    " if passed else "FAILED", text)
     sys.exit(not all(passed for _, passed in checks))
