@@ -27,6 +27,12 @@ bool contains(const std::vector<Index>& list, Index value) {
   return std::ranges::find(list, value) != list.end();
 }
 
+std::vector<std::string> names_of_columns(const Table& table) {
+  std::vector<std::string> names;
+  for (const Column& column : table.columns()) names.push_back(column.name);
+  return names;
+}
+
 char parse_separator(const std::string& text) {
   const std::pair<std::string_view, char> names[] = {
       {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {"comma", ','}, {"semicolon", ';'}};
@@ -76,7 +82,7 @@ Table& Dataset::table() {
   if (!table_) {
     refuse_parts("this method");
     table_ = std::make_shared<Table>(file_, arguments_.table, execution_);
-    mention(table_->notes());
+    mention(table_->notes_on({}));
   }
   return *table_;
 }
@@ -126,38 +132,52 @@ std::vector<Index> Dataset::unnamed_choice(bool (*suits)(const Column&)) {
   return chosen;
 }
 
-std::vector<Index> Dataset::model_columns() {
-  std::vector<std::string> names;
-  for (const Column& column : table().columns()) names.push_back(column.name);
+std::vector<Index> Dataset::columns_named(const std::vector<std::string>& names) {
+  const std::vector<std::string> own = names_of_columns(table());
   std::vector<Index> places;
-  for (const std::string& wanted : model_->columns) {
+  for (const std::string& wanted : names) {
     const std::size_t j = places.size();
-    const auto place = j < names.size() && names[j] == wanted ? j : match_column(names, wanted);
+    const auto place = j < own.size() && own[j] == wanted ? j : match_column(own, wanted);
     if (!place) {
-      fail<DataError>(
-          "{} lacks the model's column {}; it has {}. --columns names those to use instead",
-          file_.name(), io::excerpt(wanted), format_list(names));
+      fail<DataError>("{} lacks the model's column {}; it has {}{}", file_.name(),
+                      io::excerpt(wanted), format_list(own),
+                      model_ != nullptr ? ". --columns names those to use instead" : "");
     }
     places.push_back(*place);
   }
   return places;
 }
 
+bool Dataset::goes_by_name(const std::vector<std::string>& names, bool (*suits)(const Column&)) {
+  if (names.empty() || !table().has_header()) return false;
+  if (arguments_.columns.empty()) {
+    // A start with one column also suits one of another name.
+    return model_ != nullptr || names.size() > 1 ||
+           match_column(names_of_columns(table()), names[0]);
+  }
+  // The model's own names, given in another order, still go by name.
+  const std::vector<Index> named = unnamed_choice(suits);
+  return named.size() == names.size() && std::ranges::all_of(named, [&](Index j) {
+           return match_column(names, table().columns()[j].name).has_value();
+         });
+}
+
 std::vector<Index> Dataset::choose_columns(bool (*suits)(const Column&),
                                            std::optional<Index> count) {
-  if (!settled_columns_.empty()) return find_all(settled_columns_);
-  if (model_ != nullptr && !model_->columns.empty() && table().has_header()) {
-    if (arguments_.columns.empty()) return model_columns();
-    // The model's own names, given in another order, still go by name.
-    const std::vector<Index> named = unnamed_choice(suits);
-    const bool own_names = std::ranges::all_of(named, [&](Index j) {
-      return match_column(model_->columns, table().columns()[j].name).has_value();
-    });
-    if (own_names && named.size() == model_->columns.size()) return model_columns();
-  }
+  const auto noted = [&](std::vector<Index> columns) {
+    mention(table().notes_on(columns));
+    if (std::ranges::any_of(
+            columns, [&](Index j) { return table().columns()[j].type == ColumnType::mixed; })) {
+      mention({"If such text stands for a missing value, pass it to --missing."});
+    }
+    return columns;
+  };
+  if (!settled_columns_.empty()) return noted(find_all(settled_columns_));
+  const std::vector<std::string>& names = model_ != nullptr ? model_->columns : start_columns_;
+  if (goes_by_name(names, suits)) return noted(columns_named(names));
   std::vector<Index> chosen = unnamed_choice(suits);
   // A lone column is the data, even if it is 1, 2, 3; and so are just as many as a model needs.
-  const std::vector<Index> all = unnamed_choice([](const Column&) { return true; });
+  const std::vector<Index> all = noted(unnamed_choice([](const Column&) { return true; }));
   const bool all_suit = std::ranges::all_of(
       all, [&](Index j) { return suits == is_symbol || holds_numbers(table().columns()[j]); });
   if (std::ssize(all) == count.value_or(1) && all_suit) chosen = all;

@@ -52,6 +52,9 @@ class Dataset {
   /// The same for numbers, such as weights. A missing value is NaN.
   std::vector<double> set_aside_numbers(const std::string& column);
 
+  /// For a fit from a saved model: chooses the columns by these names, as `predict` would.
+  void expect_columns(std::vector<std::string> names) { start_columns_ = std::move(names); }
+
   /// The scaled rows, valid while the dataset lives. `count` is a saved model's number of columns.
   DenseView numbers(const NumberRules& rules = {}, std::optional<Index> count = {});
   /// Whether `numbers` would find a column to use.
@@ -97,6 +100,8 @@ class Dataset {
   void restart(const ModelFile& model);
   /// For a missing value: in all the parts, or in the pieces so far.
   Index rows_left_out() const;
+  /// Those that have been shown.
+  const std::vector<std::string>& notes() const { return notes_shown_; }
   bool is_table() const { return table_ != nullptr; }
   const std::vector<Index>& used_columns() const { return used_; }
   const std::vector<Index>& columns_set_aside() const { return set_aside_; }
@@ -114,7 +119,8 @@ class Dataset {
   std::vector<Index> find_all(const std::vector<std::string>& lists);
   std::vector<Index> unnamed_choice(bool (*suits)(const Column&));
   std::vector<Index> choose_columns(bool (*suits)(const Column&), std::optional<Index> count);
-  std::vector<Index> model_columns();
+  std::vector<Index> columns_named(const std::vector<std::string>& names);
+  bool goes_by_name(const std::vector<std::string>& names, bool (*suits)(const Column&));
   Scaling choose_scaling(const Batches& rows);
   /// Shows the notes that have not been shown.
   void mention(const std::vector<std::string>& notes);
@@ -124,6 +130,7 @@ class Dataset {
   DataArguments arguments_;
   Execution execution_;
   const ModelFile* model_;
+  std::vector<std::string> start_columns_;
   InputFile file_;
   std::shared_ptr<Table> table_;
   std::vector<Index> set_aside_;

@@ -77,7 +77,7 @@ bool Dataset::next_piece() {
     if (std::optional<Table> piece = pieces_->next()) {
       table_ = std::make_shared<Table>(std::move(*piece));
       set_aside_.clear();
-      mention(table_->notes());
+      mention(table_->notes_on({}));
       return true;
     }
     if (files_read_ == arguments_.more_paths.size()) return false;

@@ -87,7 +87,7 @@ std::string fit_report(const Fit& fit, Dataset& data, Method& method,
                              std::filesystem::path(data.file().name()).filename().string());
   report.facts = fit_facts(fit, data, method_name);
   std::erase_if(report.facts, [](const auto& fact) { return fact.first == "Sizes"; });
-  if (data.is_table()) report.notes = data.table().notes();
+  report.notes = data.notes();
   report.notes.insert(report.notes.end(), fit.summary.warnings.begin(), fit.summary.warnings.end());
   report.labels = fit.labels;
   report.k = fit.k;

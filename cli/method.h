@@ -150,6 +150,16 @@ struct RegisterKind {
 /// Null unless the model is of such a kind.
 const KindEntry* own_commands_of(const ModelFile& model);
 
+/// Returns `read(file)`, and has its errors name the `path` that the file was loaded from.
+template <class Read>
+auto read_model(const std::string& path, const ModelFile& file, const Read& read) {
+  try {
+    return read(file);
+  } catch (const DataError& error) {
+    throw DataError(path + ": " + error.what());
+  }
+}
+
 /// Returns `work()`. If a signal interrupts it once it has a `Model`, the command saves the file
 /// that `to_file` makes of that.
 template <class Model, class Work, class ToFile>

@@ -7,17 +7,14 @@
 #include "core/require.h"
 #include "covey/tagger_file.h"
 #include "io/text.h"
+#include "method.h"
 #include "text.h"
 
 namespace covey::cli {
 
 Tagger load_tagger(const std::string& path) {
-  const ModelFile file = load_model(path);
-  try {
-    return Tagger(tagger_model(file));
-  } catch (const DataError& error) {
-    fail<DataError>("{}: {}", path, error.what());
-  }
+  return read_model(path, load_model(path),
+                    [](const ModelFile& file) { return Tagger(tagger_model(file)); });
 }
 
 bool input_is_terminal() { return isatty(STDIN_FILENO) != 0; }

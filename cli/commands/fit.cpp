@@ -16,6 +16,9 @@ namespace {
 
 KRange parse_k(const std::string& text) {
   const std::size_t dots = text.find("..");
+  require<ParameterError>(
+      dots != std::string::npos || text.find_first_of("-:,", 1) == std::string::npos,
+      "{} is not a whole number; write a range as 2..5", io::excerpt(text));
   KRange range;
   parse_value(text.substr(0, dots), range.first);
   parse_value(dots == std::string::npos ? text : text.substr(dots + 2), range.last);

@@ -14,6 +14,10 @@ namespace {
 
 using Grid = std::vector<std::vector<std::string>>;
 
+Recognizer load_recognizer(const std::string& path) {
+  return Recognizer(read_model(path, load_model(path), speech_model));
+}
+
 std::string describe(const ModelFile& file) {
   const SpeechModel model = speech_model(file);
   Grid grid = {{"", "states", "Gaussians in each", "mean seconds"}};
@@ -112,7 +116,7 @@ struct Listening {
     for (const std::string& path : paths) all.push_back({.path = path, .speaker = speaker});
     return all;
   }
-  Recognizer recognizer() const { return Recognizer(speech_model(load_model(model_path))); }
+  Recognizer recognizer() const { return load_recognizer(model_path); }
   Grammar grammar() const { return connected ? Grammar::connected : Grammar::word; }
 
   std::string model_path;
@@ -213,7 +217,7 @@ class EvalCommand {
 
   void run() {
     check_outputs({}, {model_path_, list_.path});
-    const Recognizer recognizer(speech_model(load_model(model_path_)));
+    const Recognizer recognizer = load_recognizer(model_path_);
     const SpeechEvaluation result = evaluate(
         recognizer, list_.read(), connected_ ? std::optional(Grammar::connected) : std::nullopt,
         !no_adapt_, execution_);

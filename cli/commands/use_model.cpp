@@ -28,7 +28,7 @@ class SavedModel {
 
   Method& load() {
     file_ = load_model(path_);
-    const std::size_t place = method_for(file_);
+    const std::size_t place = read_model(path_, file_, method_for);
     for (std::size_t other = 0; other < groups_.size(); ++other) {
       const std::optional<std::string> option = groups_[other].any_given();
       require<ParameterError>(other == place || !option,
@@ -216,8 +216,10 @@ class ShowCommand {
   void run() {
     const ModelFile file = load_model(path_);
     const KindEntry* own = own_commands_of(file);
-    const std::string parameters =
-        own != nullptr ? own->describe(file) : methods()[method_for(file)].make()->describe(file);
+    const std::string parameters = read_model(path_, file, [&](const ModelFile& model) {
+      return own != nullptr ? own->describe(model)
+                            : methods()[method_for(model)].make()->describe(model);
+    });
     std::string text = format_fact("Kind", file.kind);
     if (!file.columns.empty()) text += format_fact("Columns", format_list(file.columns));
     if (own == nullptr) text += format_fact("Scaling", name(file.scaling.kind));

@@ -77,6 +77,8 @@ class Hierarchy : public NearestRowMethod<HierarchyModel, hierarchy_model> {
 
   Fit fit(Dataset& data, const FitRequest& request) override {
     require<ParameterError>(!options_.height || !request.k, "give -k or --height, not both");
+    require<ParameterError>(options_.height.value_or(0) >= 0, "--height is {}; expected 0 or more",
+                            options_.height.value_or(0));
     // Standardising would move the origin, from which these two measure their angles.
     const bool angular =
         options_.distance == Distance::cosine || options_.distance == Distance::correlation;

@@ -90,7 +90,8 @@ class Fitter : public HmmFitter {
                             pseudo_count_);
     const bool started = !start_path_.empty();
     const ModelFile start = started ? load_model(start_path_) : ModelFile();
-    SavedHmm saved = started ? hmm_model(start) : SavedHmm();
+    SavedHmm saved = started ? read_model(start_path_, start, hmm_model) : SavedHmm();
+    data.expect_columns(start.columns);
     saved.unknown_is_missing = unknown_is_missing_.value_or(saved.unknown_is_missing);
     const std::string_view obstacle = request.obstacle(!started);
     if (data.read_in_parts(obstacle.empty() ? obstacle_to_parts(arguments_, data) : obstacle)) {
@@ -168,9 +169,12 @@ class Fitter : public HmmFitter {
     require<ParameterError>(!started || (start.scaling.kind == ScalingKind::none &&
                                          data.scaling().kind == ScalingKind::none),
                             "--start cannot be used with a scaling");
-    require<DataError>(start.columns.size() <= 1 || start.columns == data.column_names(),
-                       "--start has the columns {}; name those with --columns",
-                       format_list(start.columns));
+    const auto same = [](const std::string& wanted, const std::string& name) {
+      return match_column({&name, 1}, wanted).has_value();
+    };
+    require<DataError>(
+        start.columns.size() <= 1 || std::ranges::equal(start.columns, data.column_names(), same),
+        "--start has the columns {}; name those with --columns", format_list(start.columns));
     if (!started) saved.model.emission = blank_emission(family);
     if (saved.symbols.size() == 1) options_.n_symbols = std::ssize(names_of(saved.symbols[0]));
     if (shape_ != Shape::ergodic)

@@ -89,6 +89,8 @@ class Table {
   bool has_header() const;
   /// One sentence for each thing that was skipped or is in doubt.
   const std::vector<std::string>& notes() const;
+  /// The same, without those on other columns than these.
+  std::vector<std::string> notes_on(std::span<const Index> columns) const;
   /// The rows that follow a blank line, which some files put between sequences.
   const std::vector<Index>& rows_after_blank_lines() const;
 

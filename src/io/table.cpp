@@ -181,6 +181,15 @@ Index Table::rows() const { return state_->source->rows; }
 const std::vector<Column>& Table::columns() const { return state_->source->columns; }
 bool Table::has_header() const { return state_->source->has_header; }
 const std::vector<std::string>& Table::notes() const { return state_->source->notes; }
+
+std::vector<std::string> Table::notes_on(std::span<const Index> columns) const {
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < notes().size(); ++i) {
+    const Index column = state_->source->noted_columns[i];
+    if (column < 0 || std::ranges::count(columns, column) > 0) kept.push_back(notes()[i]);
+  }
+  return kept;
+}
 const std::vector<Index>& Table::rows_after_blank_lines() const {
   return state_->source->rows_after_blank_lines;
 }

@@ -66,6 +66,7 @@ class TableSource {
   std::vector<Column> columns;
   bool has_header = false;
   std::vector<std::string> notes;
+  std::vector<Index> noted_columns;  ///< for each note; -1 if it is on the whole table
   std::vector<Index> rows_after_blank_lines;
 };
 

@@ -145,7 +145,8 @@ class Loader {
 
   void add_piece(Table& table, const std::string& name, bool opens) {
     const std::vector<Index> places = find_columns(table, name);
-    for (const std::string& note : table.notes()) {
+    for (const std::string& note :
+         options_.columns.empty() ? table.notes() : table.notes_on(places)) {
       if (stored_.notes.size() < kMostNotes && std::ranges::count(stored_.notes, note) == 0)
         stored_.notes.push_back(note);
     }

@@ -218,6 +218,32 @@ def test_bad_data_gives_one_message_and_spares_the_outputs(cli, tmp_path, messag
     assert sorted(os.listdir(tmp_path)) == ["data", "m.json"]
 
 
+def test_a_note_on_a_column_is_shown_only_if_it_could_be_used(cli, tmp_path):
+    rows = (f"{i % 7}.5,{i % 5}.5,{'lost' if i % 4 == 1 else i}\n" for i in range(40))
+    (tmp_path / "d.csv").write_text("x,y,z\n" + "".join(rows))
+    for parts in ([], ["--out-of-core"]):
+        fit = ("fit", "kmeans", "d.csv", "-k", 2, *parts)
+        notes = cli(*fit, "-o", "m.json").stderr
+        assert "'z' mixes numbers with text" in notes and "--missing" in notes
+        assert cli(*fit, "--columns", "x,y").stderr == cli(*fit, "--exclude", "z").stderr == ""
+        assert cli("predict", "m.json", "d.csv", *parts).stderr == ""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "speech recognize m.json d.csv",
+        "fit hmm d.csv --start m.json",
+        "predict m.json d.csv",
+        "show m.json",
+    ],
+)
+def test_a_model_of_the_wrong_kind_is_named(cli, tmp_path, call):
+    (tmp_path / "d.csv").write_text("x\n1\n2\n9\n")
+    (tmp_path / "m.json").write_text('{"format_version": 1, "kind": "forest"}')
+    assert "m.json: the model's kind is 'forest'" in cli(*call.split(), status=1).stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -227,6 +253,8 @@ def test_bad_data_gives_one_message_and_spares_the_outputs(cli, tmp_path, messag
         ("fit kmeans d.csv -k 0", "expected at least 1"),
         ("fit kmeans d.csv -k -2", "expected at least 1"),
         ("fit kmeans d.csv -k 5..2", "empty range"),
+        ("fit kmeans d.csv -k 2-5", "write a range as 2..5"),
+        ("fit hierarchy d.csv --height -1", "--height is -1; expected 0 or more"),
         ("fit kmeans d.csv -k 2.5", "'2.5' is not a whole number"),
         ("fit kmeans d.csv --scale big", "'big' is not one of"),
         ("fit kmeans d.csv --colums x", "--colums"),

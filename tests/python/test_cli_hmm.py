@@ -124,3 +124,22 @@ def test_errors_name_the_place(cli, boxes, tmp_path):
     typed["transitions"][1][0] = 0.4
     (tmp_path / "bad.json").write_text(json.dumps(typed))
     assert "transitions out of state 1" in cli("show", "bad.json", status=1).stderr
+
+
+@pytest.mark.parametrize("parts", [[], ["--out-of-core"]])
+def test_a_start_finds_its_columns_by_name(cli, tmp_path, parts):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=list("abc"))
+    for names in ["ab", "cba", "ac", "a", "c"]:
+        rows[list(names)].to_csv(tmp_path / f"{names}.csv", index=False)
+    cli("fit", "hmm", "ab.csv", "-k", 2, "--max-iter", 2, "-o", "two.json")
+    cli("fit", "hmm", "a.csv", "-k", 2, "--max-iter", 2, "-o", "one.json")
+
+    def refit(data, start):
+        cli("fit", "hmm", data, "--start", start, "--max-iter", 3, "-o", "m.json", *parts)
+        return covey.load(tmp_path / "m.json").means_
+
+    assert_allclose(refit("cba.csv", "two.json"), refit("ab.csv", "two.json"))
+    assert_allclose(refit("cba.csv", "one.json"), refit("a.csv", "one.json"))
+    assert refit("c.csv", "one.json").shape == (2, 1)
+    lacking = cli("fit", "hmm", "ac.csv", "--start", "two.json", *parts, status=1)
+    assert "lacks the model's column 'b'" in lacking.stderr

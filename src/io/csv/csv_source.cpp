@@ -103,11 +103,10 @@ class CsvSource : public TableSource {
     });
     has_header = !layout_.names.empty();
     require<DataError>(rows > 0, "{} has a header but no rows", file_.name());
-    notes = layout_.notes;
+    for (const std::string& text : layout_.notes) note(text);
     if (footer_) {
-      notes.push_back(
-          fmt::format("The totals or remarks below the table, from row {} on, were skipped.",
-                      line_at(file_, *footer_)));
+      note(fmt::format("The totals or remarks below the table, from row {} on, were skipped.",
+                       line_at(file_, *footer_)));
     }
     name_columns();
     executor_.for_blocks(layout_.width, divide_up(1 << 16, rows), [&](Range range) {
@@ -313,22 +312,27 @@ class CsvSource : public TableSource {
     }
   }
 
+  void note(std::string text, Index column = -1) {
+    notes.push_back(std::move(text));
+    noted_columns.push_back(column);
+  }
+
   void note_doubts(Index j) {
     constexpr std::size_t kMaxNotes = 10;  // finding a row's number takes a pass over the file
     const ColumnEvidence& seen = evidence_[j];
     if (notes.size() >= kMaxNotes) return;
     if (columns[j].type == ColumnType::mixed) {
-      notes.push_back(
-          fmt::format("Column {} mixes numbers with text, first {} in row {}; see --missing.",
-                      excerpt(columns[j].name), seen.first_bad->excerpt,
-                      line_at(file_, seen.first_bad->offset)));
+      note(fmt::format("Column {} mixes numbers with text, first {} in row {}.",
+                       excerpt(columns[j].name), seen.first_bad->excerpt,
+                       line_at(file_, seen.first_bad->offset)),
+           j);
     }
     const bool some_percent = seen.unit == '%' && seen.with_unit < rows - seen.missing - seen.bad;
     if (columns[j].type == ColumnType::number && (seen.several_units || some_percent)) {
-      notes.push_back(
-          fmt::format("The cells of column {} differ in their currency or percent signs; "
-                      "each number was taken as it is written.",
-                      excerpt(columns[j].name)));
+      note(fmt::format("The cells of column {} differ in their currency or percent signs; "
+                       "each number was taken as it is written.",
+                       excerpt(columns[j].name)),
+           j);
     }
   }
 
@@ -338,7 +342,7 @@ class CsvSource : public TableSource {
       if (columns[j].type == ColumnType::number) measured.push_back(grid_columns_[j]);
     }
     if (ends_with_sums({grid_.data(), rows, grid_cols_}, measured)) {
-      notes.emplace_back(
+      note(
           "The last row is the sum of the others, and was read as data. To skip it, start it with "
           "'Total'.");
     }
