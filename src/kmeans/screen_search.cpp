@@ -127,11 +127,10 @@ void ScreenSearch<T>::size_scratch(Scratch& scratch) const {
 }
 
 template <class T>
-void ScreenSearch<T>::size_pair_bounds(Index n_slots) {
+void ScreenSearch<T>::size_pair_bounds(Index k, Index n_slots) {
   const Index cols = source_.cols();
   // Refinement adds centres, and may add too many for a while.
-  const bool fit =
-      by_pairs_ && pairs_pay(type_, cols, n_slots - kernels::kSlotMultiple + 1, cols * sizeof(T));
+  const bool fit = by_pairs_ && pairs_pay(type_, cols, k, cols * sizeof(T));
   const Index size = fit ? round_up(source_.size(), block_rows_) * n_slots : 0;
   if (fit && size <= pair_bounds_.size()) return;
   pair_bounds_ = {};
@@ -217,7 +216,7 @@ SearchOutcome ScreenSearch<T>::assign(const Centers& centers, Label* labels, Mov
   if (!centers_.update(centers, executor_)) return {};
   const kernels::ScreenCenters coded_centers = centers_.view();
   const bool bounds_hold = centers_.continues() && log != nullptr;
-  size_pair_bounds(coded_centers.n_slots);
+  size_pair_bounds(centers.rows(), coded_centers.n_slots);
   std::atomic<bool> failed = false;
   std::atomic<Index> pairs = 0, visits = 0, exact_pairs = 0;
 

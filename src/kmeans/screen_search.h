@@ -45,7 +45,7 @@ class ScreenSearch {
   Storage allocate(Index n_blocks) const;
   kernels::ScreenBlock block_in(Storage& storage, Index block, Index rows) const;
   void size_scratch(Scratch& scratch) const;
-  void size_pair_bounds(Index n_slots);
+  void size_pair_bounds(Index k, Index n_slots);
   /// Sets the winner and the bounds of each shortlisted row. Returns the float64 distances taken.
   Index settle(const kernels::ScreenBlock& block, Index first_row, const Centers& centers,
                Scratch& scratch) const;
