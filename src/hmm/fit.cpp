@@ -30,9 +30,10 @@ HmmFit fit_hmm(const HmmModel& outline, const Sequences& data, const HmmOptions&
   const Search search(data, complete, options, executor);
   const Trainer trainer(data, complete, options, executor);
   EmRun<Iterate> run = keeping_model([&] { return search.run(trainer); });
-  auto& [model, statistics, climb] = run.model;
+  HmmModel& model = run.model.model;
   if (order_states(model, complete, data, options) && options.max_iter > 0) {
-    statistics = trainer.collect(model).statistics;
+    run.model.statistics =
+        keeping_best([&] { return trainer.collect(model).statistics; }, [&] { return &model; });
   }
   return conclude(std::move(run), complete, options, weighted_rows(data), search.n_starts(),
                   executor);

@@ -158,7 +158,9 @@ EmRun<Iterate> Search::run(const Trainer& all) const {
     favourite = heat.promote(heat.race(n_starts_, kFirstRound));
   }
   // New starts join the heat's winner, since a rare state may show only among more rows.
-  EmRun<Iterate> best = final.race(favourite ? n_finalists_ : n_starts_, kFirstRound, favourite);
+  EmRun<Iterate> best = keeping_best(
+      [&] { return final.race(favourite ? n_finalists_ : n_starts_, kFirstRound, favourite); },
+      [&] { return favourite ? &*favourite : nullptr; });
   if (states_are_alike(outline_, data_, options_)) {
     try {
       final.relocate_states(best);
