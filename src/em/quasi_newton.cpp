@@ -76,7 +76,8 @@ Vector QuasiNewton::leap() const {
 }
 
 // The peak of the parabola with the slope here and the two objectives.
-Vector QuasiNewton::shorten(Vector leap, double objective) const {
+Vector QuasiNewton::shorten(Vector leap, double objective) {
+  stretch_ = 1;
   const Vector move = plus(std::move(leap), -1, here_.position);
   const double slope = dot(move, here_.gradient);
   const double peak = 0.5 * slope / (slope + here_.objective - objective);

@@ -28,7 +28,7 @@ class QuasiNewton {
   /// Where the maximum seems to be.
   std::vector<double> leap() const;
   /// A point on the way to `leap`, whose objective was too low.
-  std::vector<double> shorten(std::vector<double> leap, double objective) const;
+  std::vector<double> shorten(std::vector<double> leap, double objective);
 
  private:
   /// A move, and by how much the gradient and EM's step fell along it.
