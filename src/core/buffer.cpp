@@ -22,20 +22,21 @@ void* allocate_aligned(std::size_t bytes) {
   if (bytes > PTRDIFF_MAX - alignment) throw std::bad_alloc();
   auto* block = static_cast<char*>(std::malloc(bytes + alignment));
   if (block == nullptr) throw std::bad_alloc();
-  // malloc aligns to a pointer at least, so the gap holds one.
-  char* memory = block + alignment - reinterpret_cast<std::uintptr_t>(block) % alignment;
-  std::memcpy(memory - sizeof(block), &block, sizeof(block));
+  // malloc aligns to 8 bytes at least, so the gap has room for its own size.
+  const std::size_t gap = alignment - reinterpret_cast<std::uintptr_t>(block) % alignment;
+  char* memory = block + gap;
+  std::memcpy(memory - sizeof(gap), &gap, sizeof(gap));
   if (alignment == kHugePage) prefer_huge_pages(memory, bytes);
 #ifdef __SANITIZE_ADDRESS__
-  ASAN_POISON_MEMORY_REGION(memory + bytes, block + alignment - memory);
+  ASAN_POISON_MEMORY_REGION(memory + bytes, alignment - gap);
 #endif
   return memory;
 }
 
 void free_aligned(void* memory) {
-  void* block = nullptr;
-  std::memcpy(&block, static_cast<char*>(memory) - sizeof(block), sizeof(block));
-  std::free(block);
+  std::size_t gap = 0;
+  std::memcpy(&gap, static_cast<char*>(memory) - sizeof(gap), sizeof(gap));
+  std::free(static_cast<char*>(memory) - gap);
 }
 
 }  // namespace covey
