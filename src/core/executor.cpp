@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <memory>
+#include <mutex>
 
 #include "core/cpu_quota.h"
 #include "core/require.h"
@@ -51,6 +52,7 @@ void spread_out() {
 class Arena {
  public:
   explicit Arena(int n_threads) : arena_(n_threads) {
+    const std::scoped_lock lock(controls_mutex_);
 #ifdef __linux__
     starting_cpu = sched_getcpu();
 #endif
@@ -58,10 +60,18 @@ class Arena {
     if (n_threads > tbb::info::default_concurrency()) {
       oversubscription_.emplace(tbb::global_control::max_allowed_parallelism, n_threads);
     }
+    arena_.initialize();
+  }
+  ~Arena() {
+    arena_.terminate();
+    const std::scoped_lock lock(controls_mutex_);
+    oversubscription_.reset();
   }
   tbb::task_arena& get() { return arena_; }
 
  private:
+  /// oneTBB reads its list of controls without a lock when it starts an arena.
+  static inline std::mutex controls_mutex_;
   std::optional<tbb::global_control> oversubscription_;
   tbb::task_arena arena_;
 };
